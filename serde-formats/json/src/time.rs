@@ -1,0 +1,145 @@
+//! Times and durations for `#[serde(with = "…")]`, exact to the nanosecond.
+//!
+//! They differ in what they write. Each reads both a number of seconds and ISO 8601 text.
+//! They work with `serde_json` alone, and not under `flatten` or `untagged`.
+//!
+//! ```
+//! use tidemill_json::time;
+//!
+//! #[derive(serde::Serialize, serde::Deserialize)]
+//! struct Call {
+//!     #[serde(with = "time::iso")]
+//!     start: jiff::Timestamp,
+//!     #[serde(with = "time::duration")]
+//!     length: std::time::Duration,
+//! }
+//!
+//! let call: Call = serde_json::from_str(r#"{"start": 0.5, "length": "PT1M"}"#)?;
+//! assert_eq!(serde_json::to_string(&call)?, r#"{"start":"1970-01-01T00:00:00.500Z","length":60.000000000}"#);
+//! # Ok::<(), serde_json::Error>(())
+//! ```
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use jiff::fmt::StdIoWrite;
+use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter, SpanParser};
+use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde_json::value::RawValue;
+
+use crate::decimal;
+
+/// Room on the stack for any time or duration.
+pub(crate) type Text = smallvec::SmallVec<[u8; 64]>;
+
+/// A time as ISO 8601 text in UTC, with 0, 3, 6 or 9 decimals.
+pub mod iso {
+    use super::*;
+
+    /// Writes the text.
+    pub fn serialize<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+        let decimals = match time.subsec_nanosecond() {
+            0 => 0,
+            nanos if nanos % 1_000_000 == 0 => 3,
+            nanos if nanos % 1_000 == 0 => 6,
+            _ => 9,
+        };
+        let mut text = Text::new();
+        let printer = DateTimePrinter::new().precision(Some(decimals));
+        printer.print_timestamp(time, StdIoWrite(&mut text)).map_err(ser::Error::custom)?;
+        serializer.serialize_str(str::from_utf8(&text).map_err(ser::Error::custom)?)
+    }
+
+    pub use super::seconds::deserialize;
+}
+
+/// A time as seconds since 1970, with nine decimals.
+pub mod seconds {
+    use super::*;
+
+    /// Writes the number.
+    pub fn serialize<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+        write_seconds(time.as_duration(), serializer)
+    }
+
+    /// Reads seconds since 1970, or ISO 8601 text with `Z` or an offset.
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+        read(deserializer, "time", |spelling| match spelling {
+            Spelling::Seconds(seconds) => Timestamp::from_duration(seconds)
+                .map_err(|_| "as seconds since 1970 it lies outside the years -9999 to 9999".into()),
+            Spelling::Iso(text) => DateTimeParser::new().parse_timestamp(text).map_err(|_| why_no_time(text)),
+        })
+    }
+
+    fn why_no_time(text: &str) -> String {
+        match DateTimeParser::new().parse_pieces(text) {
+            Ok(pieces) if pieces.offset().is_none() => "it has no zone; add Z or an offset such as +01:00",
+            Ok(_) => "it lies outside the years -9999 to 9999",
+            Err(_) => "it is no ISO 8601 date and time, such as 1984-01-22T15:45:00Z",
+        }
+        .into()
+    }
+}
+
+/// A duration as seconds, with nine decimals.
+pub mod duration {
+    use super::*;
+
+    /// Writes the number.
+    pub fn serialize<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        write_seconds((*duration).try_into().map_err(ser::Error::custom)?, serializer)
+    }
+
+    /// Reads seconds, or ISO 8601 text in which a day has 24 hours. It must not be negative.
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        read(deserializer, "duration", |spelling| {
+            let signed = match spelling {
+                Spelling::Seconds(seconds) => seconds,
+                Spelling::Iso(text) => parse_iso(text)
+                    .ok_or("it is no ISO 8601 duration in days or smaller units, such as PT1M30S")?,
+            };
+            signed.try_into().map_err(|_| "it is negative".into())
+        })
+    }
+
+    fn parse_iso(text: &str) -> Option<SignedDuration> {
+        let span = SpanParser::new().parse_span(text).ok().filter(|span| span.get_weeks() == 0)?;
+        span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+    }
+}
+
+enum Spelling<'a> {
+    Seconds(SignedDuration),
+    Iso(&'a str),
+}
+
+fn read<'de, D: Deserializer<'de>, T>(
+    deserializer: D,
+    what: &str,
+    convert: impl FnOnce(Spelling<'_>) -> Result<T, String>,
+) -> Result<T, D::Error> {
+    let json = <&RawValue>::deserialize(deserializer)?.get();
+    let converted = match json.as_bytes() {
+        [b'"', ..] => unquote(json).and_then(|text| convert(Spelling::Iso(&text))),
+        [b'-' | b'0'..=b'9', ..] => decimal::parse(json)
+            .map(Spelling::Seconds)
+            .ok_or_else(|| "it is too large".into())
+            .and_then(convert),
+        _ => Err("it is neither a number nor text".into()),
+    };
+    converted.map_err(|why| de::Error::custom(format_args!("cannot read the {what} {json:.60}: {why}")))
+}
+
+fn unquote(json: &str) -> Result<Cow<'_, str>, String> {
+    if json.contains('\\') {
+        return serde_json::from_str(json).map(Cow::Owned).map_err(|error| error.to_string());
+    }
+    Ok(Cow::Borrowed(&json[1..json.len() - 1]))
+}
+
+fn write_seconds<S: Serializer>(seconds: SignedDuration, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut text = Text::new();
+    decimal::print(seconds, &mut text);
+    serde_json::from_slice::<&RawValue>(&text).map_err(ser::Error::custom)?.serialize(serializer)
+}

@@ -1,0 +1,2 @@
+//! The `sensors` program.
+fn main() {}

@@ -86,7 +86,10 @@ fn read_reading(reading: Option<Reading>) -> Result<model::Reading, Fault> {
         Ok(Position::Off) => model::Position::Off,
         Ok(Position::On) => model::Position::On,
         _ => {
-            return Err(Fault::bad_record(format!("the position {} is neither on nor off", reading.position)));
+            return Err(Fault::bad_record(format!(
+                "the position {} is neither on nor off",
+                reading.position
+            )));
         }
     };
     Ok(model::Reading { time, position })

@@ -1,0 +1,143 @@
+//! Runs a job's workers on threads, and does what concerns the job as a whole.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::{Job, topics};
+use crate::log::{LogError, Offset, TopicPartition};
+use crate::topology::TopicKind;
+use crate::{Error, Step, Worker};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(30);
+
+/// Under the 30 s after which Kubernetes kills a pod. Nothing is lost by giving up: the log holds every commit.
+const STOP_DEADLINE: Duration = Duration::from_secs(20);
+
+impl Job {
+    /// Runs until `stop` is set, a worker fails, or the end is reached under
+    /// [`stop_at_end`](crate::JobSettings::stop_at_end). Then each worker commits and leaves.
+    ///
+    /// The workers are named after the `instance`, which should be the same after a restart and must differ
+    /// between instances. There are at most as many as there are tasks.
+    pub fn run(self: &Arc<Self>, instance: &str, threads: usize, stop: &AtomicBool) -> Result<(), Error> {
+        let halt = Arc::new(AtomicBool::new(false));
+        let mut workers = Vec::new();
+        let started = (0..threads.clamp(1, self.task_count())).try_for_each(|index| {
+            let (job, halt, name) = (self.clone(), halt.clone(), format!("{instance}-{index}"));
+            let thread = thread::Builder::new().name(format!("worker-{index}"));
+            thread.spawn(move || work(job, &name, &halt)).map(|worker| workers.push(worker))
+        });
+        let watched =
+            started.map_err(|error| Error::Worker(format!("could not start: {error}"))).and_then(|()| {
+                self.watch(|| stop.load(Ordering::Relaxed) || workers.iter().any(JoinHandle::is_finished))
+            });
+
+        halt.store(true, Ordering::Relaxed);
+        workers.iter().for_each(|worker| worker.thread().unpark());
+        let deadline = Instant::now() + STOP_DEADLINE;
+        workers.into_iter().map(|worker| join(worker, deadline)).fold(watched, Result::and)
+    }
+
+    fn watch(&self, interrupted: impl Fn() -> bool) -> Result<(), Error> {
+        let mut finish = self.settings.stop_at_end.then(|| Finish::new(self));
+        let mut next_upkeep = Instant::now() + UPKEEP_INTERVAL;
+        while !interrupted() {
+            if let Some(finish) = &mut finish
+                && unless_unavailable(finish.is_reached(self))? == Some(true)
+            {
+                return unless_unavailable(self.upkeep()).map(drop);
+            }
+            if Instant::now() >= next_upkeep {
+                unless_unavailable(self.upkeep())?;
+                next_upkeep = Instant::now() + UPKEEP_INTERVAL;
+            }
+            thread::sleep(WATCH_INTERVAL);
+        }
+        Ok(())
+    }
+
+    fn upkeep(&self) -> Result<(), Error> {
+        // The group notices only an anchor's new partitions, and nobody a deleted topic that is idle.
+        let found = self.log.describe(&self.topics.iter().map(|topic| &*topic.name).collect::<Vec<_>>())?;
+        for (known, found) in self.topics.iter().zip(found) {
+            if found.is_none_or(|found| found.partitions != known.partitions) {
+                return Err(topics::changed_while_running(&known.name));
+            }
+        }
+        Ok(self.trim_sources(TopicKind::Repartition)?)
+    }
+}
+
+fn work(job: Arc<Job>, name: &str, halt: &AtomicBool) -> Result<(), Error> {
+    let mut worker = Worker::join(job, name)?;
+    let mut outcome = Ok(());
+    while outcome.is_ok() && !halt.load(Ordering::Relaxed) {
+        outcome = worker.step().map(|step| {
+            if let Step::Idle(time) = step {
+                thread::park_timeout(time);
+            }
+        });
+    }
+    outcome.and(worker.close())
+}
+
+fn join(worker: JoinHandle<Result<(), Error>>, deadline: Instant) -> Result<(), Error> {
+    while !worker.is_finished() {
+        if Instant::now() >= deadline {
+            return Err(Error::Worker(format!(
+                "did not stop within {STOP_DEADLINE:?}; what it had committed stands"
+            )));
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    worker.join().unwrap_or_else(|_| Err(Error::Worker("panicked; what it had committed stands".into())))
+}
+
+/// The workers report an outage and wait for its end, so the supervisor only skips a round.
+fn unless_unavailable<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(Error::Log(LogError::Unavailable(_))) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Tells from the committed offsets when all that was there at the start has been processed, by any instance.
+struct Finish {
+    goals: Vec<(TopicPartition, Offset)>,
+    /// Meeting one set of goals may have fed the repartition topics. No record passes more often than there are such.
+    rounds_left: usize,
+}
+
+impl Finish {
+    fn new(job: &Job) -> Self {
+        let goals = job.ends_at_start.iter().map(|(at, end)| (at.clone(), *end)).collect();
+        Self {
+            goals,
+            rounds_left: job.graph.topics.iter().filter(|topic| topic.kind == TopicKind::Repartition).count(),
+        }
+    }
+
+    fn is_reached(&mut self, job: &Job) -> Result<bool, Error> {
+        loop {
+            let partitions: Vec<_> = self.goals.iter().map(|(at, _)| at.clone()).collect();
+            let mut progress =
+                job.log.checkpoints(&partitions)?.into_iter().zip(job.log.offsets(&partitions)?);
+            self.goals.retain(|(_, goal)| {
+                // A checkpoint beyond the end meets no goal: its task is about to report it.
+                progress.next().is_none_or(|(checkpoint, held)| {
+                    !(*goal..=held.end).contains(&checkpoint.map_or(held.start, |at| at.offset))
+                })
+            });
+            if !self.goals.is_empty() || self.rounds_left == 0 {
+                return Ok(self.goals.is_empty());
+            }
+            let internal = job.source_partitions(TopicKind::Repartition);
+            let ends = job.log.offsets(&internal)?.into_iter().map(|held| held.end);
+            self.goals = internal.into_iter().zip(ends).collect();
+            self.rounds_left -= 1;
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Tidemill's engine. Programs use it through the `tidemill` crate.
+//!
+//! A [`Topology`] says what to do. A [`Job`] fits it to the topics of a [`Log`](log::Log) and cuts it into
+//! tasks, which [`Worker`]s run and commit. [`Embedded`] and [`TestDriver`] do the same with no broker.
+
+mod client;
+mod clock;
+mod dead_letter;
+mod embedded;
+mod error;
+mod job;
+pub mod log;
+mod operators;
+mod state;
+mod task;
+mod test_driver;
+mod topic;
+mod topology;
+mod worker;
+
+pub use client::{Extent, TopicReader, TopicWriter};
+pub use clock::{Clock, ManualClock, SystemClock};
+pub use dead_letter::DeadLetter;
+pub use embedded::Embedded;
+pub use error::Error;
+pub use job::{Job, JobSettings, Totals};
+pub use operators::Context;
+pub use state::{Store, StoreId};
+pub use test_driver::{Output, TestDriver};
+pub use topic::Topic;
+pub use topology::{Stream, Topology};
+pub use worker::{CommitPolicy, Step, Worker};

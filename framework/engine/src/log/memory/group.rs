@@ -1,0 +1,74 @@
+use std::collections::BTreeMap;
+
+use crate::log::{LogError, Rebalance, TopicPartition};
+
+/// Deals partitions out to the members in turn. One moves only after its owner has released it.
+#[derive(Debug, Default)]
+pub(super) struct Group {
+    /// The current incarnation of each name.
+    members: BTreeMap<String, u64>,
+    owners: BTreeMap<TopicPartition, Option<u64>>,
+    joins: u64,
+}
+
+/// A member's standing in the group.
+#[derive(Debug)]
+pub(super) struct Seat {
+    name: String,
+    incarnation: u64,
+    revoked: Vec<TopicPartition>,
+}
+
+impl Group {
+    pub(super) fn join(&mut self, name: &str, partitions: Vec<TopicPartition>) -> Seat {
+        self.joins += 1;
+        if let Some(fenced) = self.members.insert(name.to_owned(), self.joins) {
+            self.free_all(fenced);
+        }
+        for partition in partitions {
+            self.owners.entry(partition).or_default();
+        }
+        Seat { name: name.to_owned(), incarnation: self.joins, revoked: Vec::new() }
+    }
+
+    pub(super) fn leave(&mut self, seat: &Seat) {
+        self.members.retain(|_, incarnation| *incarnation != seat.incarnation);
+        self.free_all(seat.incarnation);
+    }
+
+    pub(super) fn check(&self, seat: &Seat) -> Result<(), LogError> {
+        match self.members.get(&seat.name) == Some(&seat.incarnation) {
+            true => Ok(()),
+            false => Err(LogError::fatal(format!("another worker has joined as {}", seat.name))),
+        }
+    }
+
+    /// Frees what the member was last told to give up, and says whether that was anything.
+    pub(super) fn release(&mut self, seat: &mut Seat) -> Result<bool, LogError> {
+        self.check(seat)?;
+        let any = !seat.revoked.is_empty();
+        self.owners.extend(seat.revoked.drain(..).map(|partition| (partition, None)));
+        Ok(any)
+    }
+
+    pub(super) fn rebalance(&mut self, seat: &mut Seat) -> Option<Rebalance> {
+        let me = seat.incarnation;
+        let mut assigned = Vec::new();
+        for ((partition, owner), &due) in self.owners.iter().zip(self.members.values().cycle()) {
+            match *owner {
+                Some(owner) if owner == me && due != me => seat.revoked.push(partition.clone()),
+                None if due == me => assigned.push(partition.clone()),
+                _ => {}
+            }
+        }
+        if !seat.revoked.is_empty() {
+            return Some(Rebalance::Revoke(seat.revoked.clone()));
+        }
+        self.owners.extend(assigned.iter().map(|partition| (partition.clone(), Some(me))));
+        (!assigned.is_empty()).then_some(Rebalance::Assign(assigned))
+    }
+
+    fn free_all(&mut self, incarnation: u64) {
+        self.owners.values_mut().filter(|owner| **owner == Some(incarnation)).for_each(|owner| *owner = None);
+    }
+}

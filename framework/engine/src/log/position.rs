@@ -1,0 +1,91 @@
+use std::fmt;
+use std::sync::Arc;
+
+/// The number of a partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Partition(pub u32);
+
+impl Partition {
+    /// The partition, out of `count`, that Java's default partitioner gives this key.
+    #[inline]
+    pub fn of_key(key: &[u8], count: u32) -> Self {
+        Self((murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) % count)
+    }
+}
+
+/// A record's place in its partition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Offset(pub u64);
+
+impl Offset {
+    /// The offset after this one.
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// A record's timestamp, in milliseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RecordTime(pub i64);
+
+/// One partition of one topic.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TopicPartition {
+    /// The topic.
+    pub topic: Arc<str>,
+    /// The partition.
+    pub partition: Partition,
+}
+
+impl fmt::Display for TopicPartition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} partition {}", self.topic, self.partition.0)
+    }
+}
+
+/// Where a record was read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin<Name> {
+    /// The topic.
+    pub topic: Name,
+    /// The partition.
+    pub partition: Partition,
+    /// The offset.
+    pub offset: Offset,
+}
+
+impl<'a> Origin<&'a str> {
+    /// The same with a name of its own.
+    pub fn into_owned(self) -> Origin<String> {
+        Origin { topic: self.topic.to_owned(), partition: self.partition, offset: self.offset }
+    }
+}
+
+impl<Name: fmt::Display> fmt::Display for Origin<Name> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} partition {}, offset {}", self.topic, self.partition.0, self.offset.0)
+    }
+}
+
+/// How far an input partition has been processed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkpoint {
+    /// The first offset that is not finished.
+    pub offset: Offset,
+    /// Text of the engine's own that is committed with the offset.
+    pub note: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_hash_as_in_java() {
+        for (key, java_hash) in [("21", -973_932_308_i32), ("foobar", -790_332_482), ("abc", 479_470_107)] {
+            let expected = (java_hash & i32::MAX) as u32 % 1_000_003;
+            assert_eq!(Partition::of_key(key.as_bytes(), 1_000_003), Partition(expected));
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use tidemill_api::BoxError;
+
+use crate::Stream;
+
+impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
+    /// Replaces each record's key and value.
+    ///
+    /// The record stays in its task. [`repartition`](Self::repartition) before keeping state by the new key.
+    pub fn map<K2: 'static, V2: 'static>(
+        self,
+        map: impl Fn(K, V) -> (K2, V2) + Send + Sync + 'static,
+    ) -> Stream<'t, K2, V2> {
+        self.try_map(move |key, value| Ok(map(key, value)))
+    }
+
+    /// Replaces each record's value.
+    pub fn map_values<V2: 'static>(self, map: impl Fn(V) -> V2 + Send + Sync + 'static) -> Stream<'t, K, V2> {
+        self.map(move |key, value| (key, map(value)))
+    }
+
+    /// Like [`map`](Self::map), but it may fail. An error makes the input a dead letter, unless it is a
+    /// [`Fault`](tidemill_api::Fault) of another kind.
+    ///
+    /// ```
+    /// # use tidemill_api::codecs::{Int64, Utf8};
+    /// # use tidemill_engine::{TestDriver, Topic, Topology};
+    /// # let (texts, numbers) = (Topic::new("texts", Utf8, Utf8), Topic::new("numbers", Utf8, Int64));
+    /// # let app = Topology::new();
+    /// app.stream(&texts).try_map(|key, text| Ok((key, text.parse()?))).to(&numbers);
+    ///
+    /// let mut driver = TestDriver::new(app)?;
+    /// driver.pipe(&texts, "a", "twelve")?;
+    /// assert_eq!(driver.dead_letters()?[0].cause, "invalid digit found in string");
+    /// # Ok::<(), tidemill_engine::Error>(())
+    /// ```
+    pub fn try_map<K2: 'static, V2: 'static>(
+        self,
+        map: impl Fn(K, V) -> Result<(K2, V2), BoxError> + Send + Sync + 'static,
+    ) -> Stream<'t, K2, V2> {
+        self.then(move |key, value, outlet, scope| {
+            let (key, value) = map(key, value)?;
+            outlet.push(key, value, scope)
+        })
+    }
+}

@@ -1,0 +1,37 @@
+use crate::Stream;
+
+impl<K: 'static, V: 'static> Stream<'_, K, V> {
+    /// Joins two streams into one. Each keeps its order.
+    ///
+    /// Their topics may differ in partition count, unless a store follows.
+    ///
+    /// ```
+    /// # use tidemill_api::codecs::Utf8;
+    /// # use tidemill_engine::{TestDriver, Topic, Topology};
+    /// # let [web, phone, orders] = ["w", "p", "o"].map(|name| Topic::new(name, Utf8, Utf8));
+    /// # let app = Topology::new();
+    /// app.stream(&web).merge(app.stream(&phone)).to(&orders);
+    ///
+    /// let mut driver = TestDriver::new(app)?;
+    /// driver.pipe(&phone, "ann", "tea")?;
+    /// driver.pipe(&web, "bob", "rice")?;
+    /// assert_eq!(driver.read(&orders)?.len(), 2);
+    /// # Ok::<(), tidemill_engine::Error>(())
+    /// ```
+    pub fn merge(self, other: Self) -> Self {
+        if !std::ptr::eq(self.topology, other.topology) {
+            self.topology
+                .graph
+                .borrow_mut()
+                .mistakes
+                .push("a stream of another topology is merged in".into());
+            return self;
+        }
+        let (merged, outlet) = Self::new(self.topology, [&self.sources[..], &other.sources].concat());
+        for stream in [self, other] {
+            let outlet = outlet.clone();
+            stream.end(move |key, value, scope| outlet.push(key, value, scope));
+        }
+        merged
+    }
+}

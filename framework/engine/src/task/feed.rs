@@ -1,0 +1,83 @@
+use crate::log::{Batch, Cursor, LogError, Offset, Reader, Record, RecordTime, TopicPartition};
+
+/// One partition's records, one at a time, up to an end.
+pub(super) struct Feed {
+    pub(super) at: TopicPartition,
+    /// The first offset that is not finished.
+    position: Offset,
+    end: Offset,
+    /// Opened when first needed, so that a task fetches no input while it restores.
+    cursor: Option<Box<dyn Cursor>>,
+    batch: Batch,
+    next: usize,
+}
+
+impl Feed {
+    pub(super) fn new(at: TopicPartition, position: Offset, end: Offset) -> Self {
+        Self { at, position, end, cursor: None, batch: Batch::default(), next: 0 }
+    }
+
+    pub(super) fn position(&self) -> Offset {
+        self.position
+    }
+
+    pub(super) fn is_finished(&self) -> bool {
+        self.position >= self.end
+    }
+
+    pub(super) fn lag(&self) -> u64 {
+        let unread = self.cursor.as_ref().map_or(0, |cursor| cursor.lag());
+        (unread + (self.batch.len() - self.next) as u64).min(self.end.0.saturating_sub(self.position.0))
+    }
+
+    /// Takes more records from the log, if those at hand are used up.
+    pub(super) fn fill(&mut self, reader: &dyn Reader) -> Result<(), LogError> {
+        if self.next < self.batch.len() {
+            return Ok(());
+        }
+        if self.is_finished() {
+            self.cursor = None;
+            return Ok(());
+        }
+        let cursor = match &mut self.cursor {
+            Some(cursor) => cursor,
+            closed => closed.insert(reader.open(&self.at, self.position)?),
+        };
+        self.batch.clear();
+        self.next = 0;
+        cursor.read(&mut self.batch)?;
+        if cursor.position() > self.end {
+            while self.batch.iter().next_back().is_some_and(|last| last.offset >= self.end) {
+                self.batch.pop();
+            }
+        }
+        if self.batch.is_empty() {
+            // Transaction markers and aborted records take up offsets too.
+            self.position = cursor.position().min(self.end);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn head(&self) -> Option<Record<'_>> {
+        self.batch.get(self.next)
+    }
+
+    #[inline]
+    pub(super) fn head_time(&self) -> Option<RecordTime> {
+        self.batch.time(self.next)
+    }
+
+    /// Finishes the head, which is at this offset.
+    #[inline]
+    pub(super) fn advance(&mut self, head: Offset) {
+        self.position = head.next();
+        self.next += 1;
+    }
+
+    pub(super) fn rewind(&mut self, to: Offset) {
+        if to != self.position {
+            *self = Self::new(self.at.clone(), to, self.end);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+mod graph;
+mod stream;
+
+use std::cell::RefCell;
+
+pub(crate) use graph::{Graph, SourceId, SourceKind, StoreNode, TopicId, TopicKind};
+pub(crate) use stream::Outlet;
+pub use stream::Stream;
+
+/// What a job does: streams from topics, through operators and stores, to topics.
+///
+/// ```
+/// use tidemill_api::codecs::{Int64, Utf8};
+/// use tidemill_engine::{TestDriver, Topic, Topology};
+///
+/// let words = Topic::new("words", Utf8, Utf8);
+/// let lengths = Topic::new("lengths", Utf8, Int64);
+///
+/// let app = Topology::new();
+/// app.stream(&words).filter(|_, word| !word.is_empty()).map_values(|word| word.len() as i64).to(&lengths);
+///
+/// let mut driver = TestDriver::new(app)?;
+/// driver.pipe(&words, "k", "tide")?;
+/// assert_eq!(driver.read(&lengths)?, [("k".into(), 4)]);
+/// # Ok::<(), tidemill_engine::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Topology {
+    pub(crate) graph: RefCell<Graph>,
+}
+
+impl Topology {
+    /// A topology with nothing in it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}

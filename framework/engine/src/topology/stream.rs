@@ -1,0 +1,95 @@
+use std::sync::{Arc, OnceLock};
+
+use tidemill_api::Fault;
+
+use super::{SourceId, Topology};
+use crate::task::Scope;
+
+/// Records of keys `K` and values `V`, on their way through a [`Topology`].
+///
+/// An operator consumes its stream. To use one twice, clone it: each record is then cloned too.
+/// Unless an operator says otherwise, its results keep the timestamp and the headers of its input.
+#[must_use = "a stream does nothing until it reaches a topic or a processor"]
+pub struct Stream<'t, K, V> {
+    pub(crate) topology: &'t Topology,
+    /// The sources whose tasks run this part of the stream.
+    pub(crate) sources: Vec<SourceId>,
+    outlet: Arc<Outlet<K, V>>,
+}
+
+impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
+    /// A stream, and the outlet through which it is fed.
+    pub(crate) fn new(topology: &'t Topology, sources: Vec<SourceId>) -> (Self, Arc<Outlet<K, V>>) {
+        let outlet = Arc::new(Outlet { next: OnceLock::new(), tee: OnceLock::new() });
+        (Self { topology, sources, outlet: outlet.clone() }, outlet)
+    }
+
+    /// Another stream of the same tasks.
+    pub(crate) fn sibling<K2: 'static, V2: 'static>(&self) -> (Stream<'t, K2, V2>, Arc<Outlet<K2, V2>>) {
+        Stream::new(self.topology, self.sources.clone())
+    }
+
+    /// Hands each record to `operator`. All tasks share it, which is why it can keep state in stores alone.
+    pub(crate) fn end(
+        self,
+        operator: impl Fn(K, V, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync + 'static,
+    ) {
+        self.outlet.next.get_or_init(|| Box::new(operator));
+    }
+
+    /// The general operator, on which the others are built.
+    pub(crate) fn then<K2: 'static, V2: 'static>(
+        self,
+        operator: impl Fn(K, V, &Outlet<K2, V2>, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync + 'static,
+    ) -> Stream<'t, K2, V2> {
+        let (stream, outlet) = self.sibling();
+        self.end(move |key, value, scope| operator(key, value, &outlet, scope));
+        stream
+    }
+}
+
+/// Each record goes to the clones, in the order in which they were made, and then to the original.
+impl<K: Clone + 'static, V: Clone + 'static> Clone for Stream<'_, K, V> {
+    fn clone(&self) -> Self {
+        let (stream, outlet) = self.sibling();
+        let mut free = &self.outlet.tee;
+        while let Some(taken) = free.get() {
+            free = &taken.more;
+        }
+        let copy = |key: &K, value: &V| (key.clone(), value.clone());
+        free.get_or_init(|| Box::new(Tee { copy, outlet, more: OnceLock::new() }));
+        stream
+    }
+}
+
+type Operator<K, V> = dyn Fn(K, V, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync;
+
+/// Where an operator puts its results. What follows is plugged in later, once.
+pub(crate) struct Outlet<K, V> {
+    next: OnceLock<Box<Operator<K, V>>>,
+    tee: OnceLock<Box<Tee<K, V>>>,
+}
+
+struct Tee<K, V> {
+    copy: fn(&K, &V) -> (K, V),
+    outlet: Arc<Outlet<K, V>>,
+    more: OnceLock<Box<Self>>,
+}
+
+impl<K, V> Outlet<K, V> {
+    #[inline]
+    pub(crate) fn push(&self, key: K, value: V, scope: &mut Scope<'_>) -> Result<(), Fault> {
+        if let Some(tee) = self.tee.get() {
+            tee.push(&key, &value, scope)?;
+        }
+        self.next.get().map_or(Ok(()), |next| next(key, value, scope))
+    }
+}
+
+impl<K, V> Tee<K, V> {
+    fn push(&self, key: &K, value: &V, scope: &mut Scope<'_>) -> Result<(), Fault> {
+        let (key_copy, value_copy) = (self.copy)(key, value);
+        self.outlet.push(key_copy, value_copy, scope)?;
+        self.more.get().map_or(Ok(()), |more| more.push(key, value, scope))
+    }
+}

@@ -50,6 +50,11 @@ impl Format {
         }
     }
 
+    /// Whether a message is one line of text.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Json | Self::JsonIso)
+    }
+
     /// The codec for readings.
     pub fn sensor_state(self) -> SharedCodec<SensorState> {
         match self {

@@ -35,12 +35,15 @@ impl JobSettings {
 }
 
 /// What this process has committed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Totals {
     /// Records read. One that passes through a repartition topic counts again.
     pub records: u64,
     /// Those of them that became dead letters.
     pub dead_letters: u64,
+    /// The origin and cause of one of the latest dead letters.
+    pub recent_failure: Option<String>,
 }
 
 /// A topology fitted to the topics of a log, ready for [`Worker`](crate::Worker)s.
@@ -99,14 +102,14 @@ impl Job {
 
     /// What this process has committed so far.
     pub fn totals(&self) -> Totals {
-        self.count(Totals::default())
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub(crate) fn count(&self, committed: Totals) -> Totals {
+    pub(crate) fn count(&self, committed: Totals) {
         let mut totals = self.totals.lock().unwrap_or_else(PoisonError::into_inner);
         totals.records += committed.records;
         totals.dead_letters += committed.dead_letters;
-        *totals
+        totals.recent_failure = committed.recent_failure.or(totals.recent_failure.take());
     }
 
     pub(crate) fn source_topic(&self, source: SourceId) -> &TopicInfo {

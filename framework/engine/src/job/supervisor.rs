@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::{Job, topics};
+use super::{Job, Totals, topics};
 use crate::log::{LogError, Offset, TopicPartition};
 use crate::topology::TopicKind;
+use crate::worker::WARNING_GAP;
 use crate::{Error, Step, Worker};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -44,7 +45,19 @@ impl Job {
     fn watch(&self, interrupted: impl Fn() -> bool) -> Result<(), Error> {
         let mut finish = self.settings.stop_at_end.then(|| Finish::new(self));
         let mut next_upkeep = Instant::now() + UPKEEP_INTERVAL;
+        let (mut reported, mut next_report) = (0, Instant::now());
         while !interrupted() {
+            let Totals { dead_letters, recent_failure, .. } = self.totals();
+            if let Some(failure) =
+                recent_failure.filter(|_| dead_letters > reported && Instant::now() >= next_report)
+            {
+                tracing::warn!(
+                    "set {} aside in {}, such as {failure}",
+                    dead_letters - reported,
+                    self.dead_letter_topic()
+                );
+                (reported, next_report) = (dead_letters, Instant::now() + WARNING_GAP);
+            }
             if let Some(finish) = &mut finish
                 && unless_unavailable(finish.is_reached(self))? == Some(true)
             {

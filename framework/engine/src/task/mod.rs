@@ -30,7 +30,6 @@ pub(crate) struct Desk {
     pub(crate) outbox: Outbox,
     /// What the open transaction holds.
     pub(crate) tally: Totals,
-    pub(crate) first_failure: Option<String>,
 }
 
 pub(crate) struct Task {

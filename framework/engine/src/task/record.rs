@@ -85,7 +85,7 @@ fn set_aside(
         fault: refusal.at(format!("{fault}; and it cannot become a dead letter")),
     })?;
     desk.tally.dead_letters += 1;
-    desk.first_failure
-        .get_or_insert_with(|| format!("{origin}: {}", dead_letter::shorten(&fault.to_string())));
+    let describe = || format!("{origin}: {}", dead_letter::shorten(&fault.to_string()));
+    desk.tally.recent_failure.get_or_insert_with(describe);
     Ok(())
 }

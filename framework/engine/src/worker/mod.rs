@@ -18,7 +18,7 @@ const MAX_IDLE: Duration = Duration::from_millis(100);
 const CHECKPOINT_REFRESH: Duration = Duration::from_secs(3600);
 
 /// Warnings of one kind are this far apart, so that a bad hour does not flood the logs.
-const WARNING_GAP: Duration = Duration::from_secs(5);
+pub(crate) const WARNING_GAP: Duration = Duration::from_secs(5);
 
 /// What a [`Worker::step`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +48,6 @@ pub struct Worker {
     last_commit: Instant,
     next_refresh: Instant,
     next_outage_warning: Instant,
-    next_dead_letter_warning: Instant,
 }
 
 impl Worker {
@@ -64,14 +63,13 @@ impl Worker {
             unopened: Vec::new(),
             reader,
             member,
-            desk: Desk { encoder: Encoder::default(), outbox, tally: Totals::default(), first_failure: None },
+            desk: Desk { encoder: Encoder::default(), outbox, tally: Totals::default() },
             quota: Quota::new(),
             next_task: 0,
             transaction_opened: None,
             last_commit: now,
             next_refresh: now + CHECKPOINT_REFRESH,
             next_outage_warning: now,
-            next_dead_letter_warning: now,
         })
     }
 
@@ -90,7 +88,8 @@ impl Worker {
         if !matches!(error, Error::Log(LogError::Unavailable(_) | LogError::Uncertain(_))) {
             return Err(error);
         }
-        if take_turn(&mut self.next_outage_warning, self.job.clock.now()) {
+        if self.job.clock.now() >= self.next_outage_warning {
+            self.next_outage_warning = self.job.clock.now() + WARNING_GAP;
             tracing::warn!("going back to the last commit: {error}");
         }
         Ok(Step::Idle(MAX_IDLE))
@@ -153,16 +152,11 @@ impl Worker {
     fn rebalance(&mut self, rebalance: Rebalance) -> Result<(), Error> {
         let (anchors, settled) = match rebalance {
             Rebalance::Assign(anchors) => {
-                tracing::info!("taking on {}", list(&anchors));
                 self.unopened.extend(anchors);
                 return Ok(());
             }
-            Rebalance::Revoke(anchors) => {
-                tracing::info!("handing over {}", list(&anchors));
-                (anchors, self.commit().map(drop))
-            }
+            Rebalance::Revoke(anchors) => (anchors, self.commit().map(drop)),
             Rebalance::Lost(anchors) => {
-                tracing::warn!("lost {}: the group took this worker for dead", list(&anchors));
                 self.roll_back();
                 (anchors, Ok(()))
             }
@@ -224,16 +218,7 @@ impl Worker {
         if refresh {
             self.next_refresh = self.last_commit + CHECKPOINT_REFRESH;
         }
-        let totals = job.count(std::mem::take(&mut self.desk.tally));
-        if let Some(failure) = self.desk.first_failure.take()
-            && take_turn(&mut self.next_dead_letter_warning, self.last_commit)
-        {
-            tracing::warn!(
-                "set aside in {} ({} so far): {failure}",
-                job.dead_letter_topic(),
-                totals.dead_letters
-            );
-        }
+        job.count(std::mem::take(&mut self.desk.tally));
         Ok(!checkpoints.is_empty())
     }
 
@@ -241,23 +226,6 @@ impl Worker {
         self.member.abort();
         self.tasks.iter_mut().for_each(Task::roll_back);
         self.desk.outbox.clear();
-        (self.desk.tally, self.desk.first_failure, self.transaction_opened) = Default::default();
+        (self.desk.tally, self.transaction_opened) = Default::default();
     }
-}
-
-/// Says whether a warning may be given now, and if so puts the next one off.
-fn take_turn(next: &mut Instant, now: Instant) -> bool {
-    let due = now >= *next;
-    if due {
-        *next = now + WARNING_GAP;
-    }
-    due
-}
-
-fn list(anchors: &[TopicPartition]) -> String {
-    let describe = |same: &[TopicPartition]| {
-        let numbers: Vec<_> = same.iter().map(|anchor| anchor.partition.0).collect();
-        format!("{} {numbers:?}", same[0].topic)
-    };
-    anchors.chunk_by(|a, b| a.topic == b.topic).map(describe).collect::<Vec<_>>().join(", ")
 }

@@ -1,0 +1,117 @@
+//! One transaction after another under one transactional id, across the producers that this takes.
+
+use std::time::Duration;
+
+use rdkafka::consumer::ConsumerGroupMetadata;
+use rdkafka::producer::Producer as _;
+use rdkafka::{ClientConfig, TopicPartitionList};
+use tidemill_engine::log::{Batch, LogError, TopicInfo, Writer};
+
+use crate::error::{Failure, PATIENCE};
+use crate::producer::Producer;
+
+/// An abort that takes longer is left to the next producer, whose start finishes it.
+const ABORT_PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Transactions {
+    config: ClientConfig,
+    topics: Vec<TopicInfo>,
+    producer: Option<Producer>,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// Earlier producers are not fenced yet.
+    Starting,
+    Ready,
+    Open,
+}
+
+impl Transactions {
+    pub(crate) fn new(config: ClientConfig, topics: &[TopicInfo]) -> Self {
+        Self { config, topics: topics.to_vec(), producer: None, state: State::Starting }
+    }
+
+    /// Makes sure of a producer that has fenced all earlier ones and ended their transaction.
+    /// If `time` runs out, the next call carries on.
+    pub(crate) fn start(&mut self, time: Duration) -> Result<&mut Producer, LogError> {
+        let producer = match &mut self.producer {
+            Some(producer) => producer,
+            none => {
+                self.state = State::Starting;
+                let producer = none.insert(Producer::new(&self.config, &self.topics)?);
+                // With no broker connected, librdkafka would look for the coordinator only half a second later.
+                producer.client.client().fetch_cluster_id(time);
+                producer
+            }
+        };
+        if self.state == State::Starting {
+            let started = producer.client.init_transactions(time);
+            started.map_err(|error| producer.root_cause(error.into()).during("start transactions"))?;
+            self.state = State::Ready;
+        }
+        Ok(producer)
+    }
+
+    pub(crate) fn send(&mut self, topic: &str, records: &Batch) -> Result<(), LogError> {
+        self.begin()?.send(topic, records)
+    }
+
+    /// Commits, with the offsets and under the group's standing at the time when all is delivered.
+    pub(crate) fn commit(
+        &mut self,
+        offsets: &TopicPartitionList,
+        standing: impl FnOnce() -> Result<ConsumerGroupMetadata, LogError>,
+    ) -> Result<(), LogError> {
+        let producer = self.begin()?;
+        producer.deliver(Some(PATIENCE))?;
+        let sent = producer.client.send_offsets_to_transaction(offsets, &standing()?, PATIENCE);
+        sent.map_err(|error| producer.root_cause(error.into()).during("commit offsets"))?;
+
+        // From here on no error shows that the commit did not happen, not even a fatal one.
+        self.end(|producer| producer.client.commit_transaction(PATIENCE)).map_err(|failure| {
+            match failure.during("confirm the commit") {
+                LogError::Unavailable(why) => LogError::Uncertain(why),
+                fatal => fatal,
+            }
+        })
+    }
+
+    pub(crate) fn abort(&mut self) {
+        if self.state == State::Open
+            && let Err(failure) = self.end(|producer| producer.client.abort_transaction(ABORT_PATIENCE))
+        {
+            tracing::debug!("the next producer aborts the transaction: {}", failure.reason);
+        }
+        self.producer.take_if(|producer| producer.client.client().fatal_error().is_some());
+    }
+
+    fn begin(&mut self) -> Result<&mut Producer, LogError> {
+        if self.state != State::Open {
+            let producer = self.start(PATIENCE)?;
+            let begun = producer.client.begin_transaction();
+            begun.map_err(|error| producer.root_cause(error.into()).during("begin a transaction"))?;
+            self.state = State::Open;
+        }
+        self.start(PATIENCE)
+    }
+
+    /// librdkafka repeats the request that ends a transaction after a lost connection, and the first copy
+    /// may then arrive late and end the next one (KAFKA-17754). A new producer's epoch shuts that copy out.
+    fn end(
+        &mut self,
+        request: impl FnOnce(&Producer) -> rdkafka::error::KafkaResult<()>,
+    ) -> Result<(), Failure> {
+        self.state = State::Ready;
+        let Some(producer) = self.producer.take() else { return Ok(()) };
+        let errors = |producer: &Producer| producer.client.context().reports().errors;
+        let errors_before = errors(&producer);
+        request(&producer).map_err(|error| producer.root_cause(error.into()))?;
+        if errors(&producer) == errors_before {
+            producer.client.context().reports().failed_delivery = None;
+            self.producer = Some(producer);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Runs the sensor job and its Kafka Streams twin in turn on a fresh broker, and compares them.
+# It needs Linux, about 3 GB of disk and an otherwise idle machine. For the options, pass --help.
+set -euo pipefail
+source "$(dirname "$0")/kafka/lib.sh"
+cd "$root"
+
+cargo build --release --locked -p sensors -p versus
+baseline=$target/kafka-streams
+fetch_jars "$root/benches/kafka-streams/pom.xml" "$baseline"
+"${java}c" --release 17 -cp "$baseline/*" -d "$baseline" benches/kafka-streams/src/main/java/SensorBaseline.java
+
+choose_kafka_port
+start_kafka
+"$java" -version 2>&1 | head -n 1
+"$target/release/versus" --brokers "127.0.0.1:$kafka_port" --program "$target/release/sensors" \
+  --java "$java" --classpath "$baseline:$baseline/*" "$@"

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use rdkafka::bindings as sys;
 use rdkafka::bindings::rd_kafka_vtype_t as Field;
+use rdkafka::client::Client;
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{Producer as _, ThreadedProducer};
@@ -266,9 +267,28 @@ fn new_headers(headers: Headers<'_>) -> *mut sys::rd_kafka_headers_t {
 
 /// Waits until the producer's queue is empty. The safe `flush` moves in steps of 100 ms.
 pub(crate) fn flush(producer: &ThreadedProducer<Context>, time: Option<Duration>) -> Result<(), Failure> {
-    let millis = time.map_or(-1, |time| time.as_millis().try_into().unwrap_or(c_int::MAX));
     // SAFETY: the client is alive.
-    check(unsafe { sys::rd_kafka_flush(producer.client().native_ptr(), millis) })
+    check(unsafe { sys::rd_kafka_flush(producer.client().native_ptr(), time.map_or(-1, millis)) })
+}
+
+/// Waits for a broker to answer a request about no topic. The safe call asks about one topic or about all.
+pub(crate) fn ping(client: &Client<Context>, time: Duration) -> bool {
+    let mut metadata = ptr::null();
+    // SAFETY: the client is alive, and on success the metadata is ours to free.
+    unsafe {
+        let answered = check(sys::rd_kafka_metadata(
+            client.native_ptr(),
+            0,
+            ptr::null_mut(),
+            &mut metadata,
+            millis(time),
+        ))
+        .is_ok();
+        if answered {
+            sys::rd_kafka_metadata_destroy(metadata);
+        }
+        answered
+    }
 }
 
 /// The generation of the group that the consumer belongs to, or -1.
@@ -296,6 +316,10 @@ unsafe fn bytes<'a>(start: *const c_void, len: usize) -> Option<&'a [u8]> {
 #[inline]
 fn pointer(bytes: Option<&[u8]>) -> *const c_void {
     bytes.map_or(ptr::null(), |bytes| bytes.as_ptr().cast())
+}
+
+fn millis(time: Duration) -> c_int {
+    time.as_millis().try_into().unwrap_or(c_int::MAX)
 }
 
 fn c_string(name: &str) -> Result<CString, Failure> {

@@ -9,10 +9,10 @@ use rdkafka::consumer::Consumer as _;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use tidemill_engine::log::{Checkpoint, LogError, Offset, TopicPartition};
 
-use crate::KafkaSettings;
 use crate::consumer::{Consumer, partition_list};
 use crate::context::Context;
 use crate::error::{Failure, PATIENCE, patiently};
+use crate::{KafkaSettings, ffi};
 
 /// Each question needs its own isolation level, and that is a setting of the client.
 pub(crate) struct Offsets {
@@ -97,8 +97,10 @@ fn in_order(
 
 fn wait_for_a_broker(consumer: &Consumer, brokers: &str) -> Result<(), LogError> {
     let (action, deadline) = (format!("reach Kafka at {brokers}"), Instant::now() + PATIENCE);
-    // The cluster id arrives with the first metadata, so this waits for no request of its own.
-    while consumer.client().fetch_cluster_id(Duration::from_millis(100)).is_none() {
+    // Each wait is short so that a refusal shows at once. An answer that takes longer still leaves the cluster id.
+    let client = consumer.client();
+    while !ffi::ping(client, Duration::from_millis(100)) && client.fetch_cluster_id(Duration::ZERO).is_none()
+    {
         consumer.serve_events().map_err(|failure| failure.during(&action))?;
         let last = consumer.context().reports().last_error.clone();
         // No certificate gets better by waiting.

@@ -8,6 +8,7 @@ use rdkafka::{ClientConfig, TopicPartitionList};
 use tidemill_engine::log::{Batch, LogError, TopicInfo, Writer};
 
 use crate::error::{Failure, PATIENCE};
+use crate::ffi;
 use crate::producer::Producer;
 
 /// An abort that takes longer is left to the next producer, whose start finishes it.
@@ -42,7 +43,10 @@ impl Transactions {
                 self.state = State::Starting;
                 let producer = none.insert(Producer::new(&self.config, &self.topics)?);
                 // With no broker connected, librdkafka would look for the coordinator only half a second later.
-                producer.client.client().fetch_cluster_id(time);
+                // The first answer closes the connection that it came on, so it takes a second one.
+                for _ in 0..2 {
+                    ffi::ping(producer.client.client(), time / 4);
+                }
                 producer
             }
         };

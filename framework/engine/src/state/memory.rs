@@ -1,3 +1,4 @@
+use std::hint::black_box;
 use std::mem;
 
 use indexmap::IndexMap;
@@ -5,7 +6,7 @@ use smallvec::SmallVec;
 use tidemill_api::{Fault, KeyValueStore, Role};
 
 use super::TaskStore;
-use crate::log::{Record, TopicInfo};
+use crate::log::{Batch, Record, TopicInfo};
 use crate::topic::{Codecs, Encoder, decode};
 
 type Key = SmallVec<[u8; 24]>;
@@ -151,6 +152,13 @@ impl<K: 'static, V: 'static> TaskStore for MemoryStore<K, V> {
             self.entries.swap_remove(key);
         }
         Ok(())
+    }
+
+    /// Back to back, the cache misses of many look-ups overlap. Spread among the records, each would be waited for.
+    fn warm(&self, records: &Batch) {
+        for key in records.iter().filter_map(|record| record.key) {
+            black_box(self.entries.get(key).map(|entry| (entry.changed, entry.value.is_some())));
+        }
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use tidemill_api::{Codec, Fault};
 
 use self::memory::MemoryStore;
 use crate::Topology;
-use crate::log::{Record, TopicInfo};
+use crate::log::{Batch, Record, TopicInfo};
 use crate::topic::Codecs;
 use crate::topology::{StoreNode, TopicKind};
 
@@ -71,6 +71,9 @@ impl Topology {
 pub(crate) trait TaskStore: Any {
     /// Applies a record of the changelog.
     fn restore(&mut self, record: &Record<'_>) -> Result<(), Fault>;
+
+    /// Hints that the keys of these records are about to be looked up, as in most jobs they are.
+    fn warm(&self, records: &Batch);
 
     /// Makes the changes so far final as far as [`TaskStore::undo`] goes.
     fn begin_record(&mut self);

@@ -30,14 +30,14 @@ impl Feed {
         (unread + (self.batch.len() - self.next) as u64).min(self.end.0.saturating_sub(self.position.0))
     }
 
-    /// Takes more records from the log, if those at hand are used up.
-    pub(super) fn fill(&mut self, reader: &dyn Reader) -> Result<(), LogError> {
+    /// Takes more records from the log, if those at hand are used up, and returns the new ones.
+    pub(super) fn fill(&mut self, reader: &dyn Reader) -> Result<Option<&Batch>, LogError> {
         if self.next < self.batch.len() {
-            return Ok(());
+            return Ok(None);
         }
         if self.is_finished() {
             self.cursor = None;
-            return Ok(());
+            return Ok(None);
         }
         let cursor = match &mut self.cursor {
             Some(cursor) => cursor,
@@ -54,8 +54,9 @@ impl Feed {
         if self.batch.is_empty() {
             // Transaction markers and aborted records take up offsets too.
             self.position = cursor.position().min(self.end);
+            return Ok(None);
         }
-        Ok(())
+        Ok(Some(&self.batch))
     }
 
     #[inline]

@@ -156,7 +156,11 @@ impl Task {
         desk: &mut Desk,
         quota: usize,
     ) -> Result<(bool, Option<String>), Error> {
-        self.inputs.iter_mut().try_for_each(|input| input.feed.fill(reader))?;
+        for input in &mut self.inputs {
+            if let Some(fresh) = input.feed.fill(reader)? {
+                self.stores.iter_mut().for_each(|(_, store)| store.warm(fresh));
+            }
+        }
         for done in 0..quota {
             // Among the records at hand the earliest goes first, and on a tie the input declared first.
             let heads = self.inputs.iter_mut().filter_map(|input| Some((input.feed.head_time()?, input)));

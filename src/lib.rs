@@ -2,3 +2,8 @@
 
 pub mod generator;
 pub mod job;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/topologies.md")]
+struct ExamplesInTheDocs;

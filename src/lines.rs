@@ -96,16 +96,25 @@ impl Lines {
             return Err(Fault::bad_record("the line is not a JSON object")
                 .with_help(format!("write one reading a line: {example}")));
         }
-        let reading = |state: SensorState| (state.id.clone(), Some(state));
+        let reading = |state: SensorState| {
+            let id = tidy_id(state.id.as_str());
+            (id.clone(), Some(SensorState { id, ..state }))
+        };
         self.codec.decode_bytes(line).map(reading).or_else(|fault| {
             // The wire format is strict about names, but people type them in any letter case.
             let Some(line) = lower_names(line) else { return Err(fault) };
             match serde_json::from_slice(&line) {
-                Ok(Tombstone { id, tombstone: true }) => Ok((id.as_str().into(), None)),
+                Ok(Tombstone { id, tombstone: true }) => Ok((tidy_id(&id), None)),
                 _ => self.codec.decode_bytes(&line).map(reading).map_err(|_| fault),
             }
         })
     }
+}
+
+/// Blanks that nobody can see would otherwise make two sensors of one.
+fn tidy_id(id: &str) -> SensorId {
+    const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+    if id.is_ascii() { id.trim().into() } else { id.replace(NO_BREAK_SPACES, " ").trim().into() }
 }
 
 /// The object with its members' names in lower case, unless two of them are then the same.

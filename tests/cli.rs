@@ -43,6 +43,7 @@ fn a_file_as_people_save_it_gives_the_same_results() {
         format!("\u{feff}{}", example()),
         example().replace('\n', "\r\n\r\n  \n"),
         example().trim_end().to_owned(),
+        example().replacen("Sensor 1", " Sensor\u{a0}1 ", 1),
         example().replace("\"off\"", "\"OFF\"").replace("\"id\"", "\"ID\"").replace("\"time\"", "\"Time\""),
         example().replace("T15:", " 16:").replace('Z', "+01:00"),
     ] {

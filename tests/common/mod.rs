@@ -111,7 +111,12 @@ impl Finished {
     #[track_caller]
     pub fn failure(self) -> String {
         assert!(matches!(self.code, Some(1 | 2)), "{self:?}");
-        assert_eq!(self.stderr.matches("error: ").count(), 1, "{}", self.stderr);
+        assert_eq!(
+            self.stderr.lines().filter(|line| line.starts_with("error: ")).count(),
+            1,
+            "{}",
+            self.stderr
+        );
         self.stderr[self.stderr.find("error: ").unwrap()..].to_owned()
     }
 }

@@ -8,6 +8,7 @@ use rustix::process::Signal;
 use sensors_formats::Format;
 
 use crate::common::{Model, events};
+use crate::own_broker::OwnBroker;
 use crate::rig::{self, Rig, Running};
 
 /// `TEST_SEED` repeats the input and the waits of a run that failed.
@@ -64,6 +65,10 @@ fn until_it_commits(rig: &Rig, job: &mut Running) {
     job.until("it has its tasks", |job| job.stderr().contains("taking on"));
     let before = rig.committed();
     job.until("it commits", |_| rig.committed() > before);
+}
+
+fn has_tasks_again(job: &Running) -> bool {
+    job.stderr().split_once(" lost ").is_some_and(|(_, since)| since.contains("taking on"))
 }
 
 #[test]
@@ -133,9 +138,7 @@ fn an_instance_that_was_frozen_past_its_session_commits_nothing_stale() {
         let mut heir = rig.start("heir", &flags);
         until_it_commits(&rig, &mut heir);
         zombie.signal(Signal::CONT);
-        zombie.until("it has tasks again", |job| {
-            job.stderr().split_once("lost ").is_some_and(|(_, since)| since.contains("taking on"))
-        });
+        zombie.until("it has tasks again", has_tasks_again);
         heir.stop(Signal::TERM);
         zombie.stop(Signal::TERM);
     });
@@ -160,5 +163,22 @@ fn a_transaction_that_timed_out_is_done_again() {
             }
         }
         assert!(job.stop(Signal::TERM).contains("going back to the last commit"));
+    });
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn the_job_outlasts_a_broker_that_is_away_for_longer_than_every_timeout() {
+    let broker = OwnBroker::start();
+    let rig = Rig::with("outage", broker.address.clone(), &[("message.timeout.ms", "300000")]);
+    under_load(&rig, || {
+        let mut job = rig.start("a", &[]);
+        until_it_commits(&rig, &mut job);
+        broker.signal(Signal::STOP);
+        thread::sleep(Duration::from_secs(25));
+        broker.signal(Signal::CONT);
+        job.until("it has tasks again", has_tasks_again);
+        until_it_commits(&rig, &mut job);
+        job.stop(Signal::TERM);
     });
 }

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
+mod own_broker;
 mod records;
 mod refusals;
 mod rig;

@@ -5,7 +5,7 @@ use tidemill::log::{Log, Offset, Origin, Partition, Record, RecordTime, Retentio
 use tidemill::{Header, HeadersBuf};
 
 use crate::common::{Model, events};
-use crate::rig::{PARTITIONS, Rig};
+use crate::rig::{PARTITIONS, Rig, brokers};
 
 fn reading(second: u32) -> Vec<u8> {
     format!(r#"{{"id":"a","time":{second},"position":"on","note":"kept in a dead letter"}}"#).into_bytes()
@@ -29,7 +29,7 @@ fn elsewhere() -> Partition {
 fn state_is_restored_from_the_changelog_and_compressed_input_is_read() {
     for compression in ["zstd", "gzip", "lz4", "snappy"] {
         let (rig, mut model) =
-            (Rig::with_client("restore", &[("compression.type", compression)]), Model::default());
+            (Rig::with("restore", brokers(), &[("compression.type", compression)]), Model::default());
         let mut events = events(1, 300);
         for _ in 0..2 {
             rig.send(Format::Protobuf, events.by_ref().take(3000).inspect(|event| model.apply(event)));

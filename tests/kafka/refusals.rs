@@ -72,3 +72,15 @@ fn a_setting_that_the_broker_refuses_stops_the_job() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+#[ignore = "needs Kafka"]
+fn an_instance_whose_state_directory_was_copied_gives_way_to_its_twin() {
+    let rig = Rig::new("twin");
+    let mut first = rig.start("a", &[]);
+    first.until("it has its tasks", |job| job.stderr().contains("taking on"));
+    std::fs::create_dir_all(rig.identity("b").parent().unwrap()).unwrap();
+    std::fs::copy(rig.identity("a"), rig.identity("b")).unwrap();
+    let _twin = rig.start("b", &[]);
+    assert!(first.wait().failure().contains("a copy of this state directory"));
+}

@@ -38,19 +38,22 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new(name: &str) -> Self {
-        Self::with_client(name, &[])
+        Self::with(name, brokers(), &[])
     }
 
     /// The client settings are those of the test's own reads and writes.
-    pub(crate) fn with_client(name: &str, client: &[(&str, &str)]) -> Self {
+    pub(crate) fn with(name: &str, brokers: String, client: &[(&str, &str)]) -> Self {
         let id = format!("{name}-{:x}", fastrand::u32(..));
         let client: BTreeMap<_, _> = client.iter().map(|&(key, value)| (key.into(), value.into())).collect();
-        let log =
-            KafkaLog::connect(KafkaSettings { brokers: vec![brokers()], application_id: id.clone(), client })
-                .unwrap();
+        let log = KafkaLog::connect(KafkaSettings {
+            brokers: vec![brokers.clone()],
+            application_id: id.clone(),
+            client,
+        })
+        .unwrap();
         let (input, output) = (format!("{id}-in"), format!("{id}-out"));
         log.create(&[TopicInfo::new(&input, PARTITIONS), TopicInfo::new(&output, PARTITIONS)]).unwrap();
-        Self { id, input, output, log, brokers: brokers(), dir: TempDir::new().unwrap() }
+        Self { id, input, output, log, brokers, dir: TempDir::new().unwrap() }
     }
 
     /// `sensors run`, with the state directory of this instance.
@@ -59,6 +62,11 @@ impl Rig {
         command.args(["--input-topic", &self.input, "--result-topic", &self.output]).args(flags);
         command.arg("--state-dir").arg(self.dir.path().join(instance));
         command
+    }
+
+    /// The file that gives this instance its ids.
+    pub(crate) fn identity(&self, instance: &str) -> std::path::PathBuf {
+        self.dir.path().join(instance).join(&self.id).join("instance.json")
     }
 
     pub(crate) fn run_to_end(&self, flags: &[&str]) -> Finished {

@@ -19,6 +19,10 @@ use crate::measure::Figures;
 /// The baseline gets the smallest heap that reaches this share of its best rate.
 const GOOD_ENOUGH: f64 = 0.95;
 
+/// The fastest found on two cores. Compact object headers need Java 25, and older ones ignore the flag.
+const BEST_SETTINGS: &str = "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UseCompactObjectHeaders \
+                             num.stream.threads=2 commit.interval.ms=1000";
+
 #[derive(Parser)]
 struct Options {
     #[arg(long)]
@@ -40,14 +44,14 @@ struct Options {
     #[arg(long, value_delimiter = ',', default_value = "protobuf,json-iso")]
     formats: Vec<Format>,
     /// How often each runs; the medians are compared
-    #[arg(long, default_value = "5")]
+    #[arg(long, default_value = "3")]
     rounds: NonZeroUsize,
     /// The heaps to try for the baseline, in MiB
     #[arg(long, value_delimiter = ',', default_value = "96,128,192,256,512,1024")]
     heaps: Vec<u32>,
     /// Settings of the baseline, and with a leading dash of its JVM
     #[arg(long, value_delimiter = ' ', allow_hyphen_values = true)]
-    #[arg(default_value = "-XX:+UseParallelGC num.stream.threads=2 commit.interval.ms=1000")]
+    #[arg(default_value = BEST_SETTINGS)]
     baseline: Vec<String>,
     /// More flags for `sensors run`
     #[arg(long, value_delimiter = ' ', allow_hyphen_values = true)]

@@ -66,9 +66,9 @@ const ALIASES: [(&str, &str); 5] = [
 ];
 
 /// What one reader keeps fetched ahead, over all its partitions. librdkafka's limits are per partition.
-const READ_AHEAD_RECORDS: usize = 40_000;
+const READ_AHEAD_RECORDS: usize = 20_000;
 const READ_AHEAD_BYTES: usize = 16 << 20;
-const FETCH_BYTES: usize = 4 << 20;
+const FETCH_BYTES: usize = 2 << 20;
 
 const MAX_BATCH_BYTES: usize = 1_000_000;
 

@@ -15,6 +15,7 @@ mod member;
 mod offsets;
 mod producer;
 mod reader;
+mod seat;
 mod transaction;
 
 use std::ops::Range;

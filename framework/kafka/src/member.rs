@@ -1,25 +1,19 @@
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rdkafka::TopicPartitionList;
-use rdkafka::consumer::{Consumer as _, ConsumerGroupMetadata};
 use tidemill_engine::log::{Batch, Checkpoint, LogError, Member, Rebalance, TopicInfo, TopicPartition};
 
-use crate::consumer::{Consumer, kafka_offset, partition_list};
-use crate::context::Context;
-use crate::error::{Failure, PATIENCE};
+use crate::KafkaSettings;
+use crate::consumer::{kafka_offset, partition_list};
+use crate::error::PATIENCE;
+use crate::seat::Seat;
 use crate::transaction::Transactions;
-use crate::{KafkaSettings, ffi};
 
 /// How long one poll tries to replace a failed producer, so that a request to stop is heard meanwhile.
 const RESTART_SLICE: Duration = Duration::from_secs(1);
-const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct KafkaMember {
     transactions: Transactions,
-    group: Consumer,
-    owned: usize,
-    /// The worker has been told of a revoke that the group has not been told is done.
-    releasing: bool,
+    seat: Seat,
 }
 
 impl KafkaMember {
@@ -29,8 +23,6 @@ impl KafkaMember {
         anchors: &[&str],
         outputs: &[TopicInfo],
     ) -> Result<Self, LogError> {
-        let mut group = Consumer::new(&settings.member(name), Context::default())?;
-        group.unpark_this_thread_on_events();
         let mut transactions = Transactions::new(settings.transactional(name, outputs), outputs);
         // A cluster's first transaction waits for the coordinator's topic to be made.
         transactions.start(3 * PATIENCE).map_err(|error| match error {
@@ -42,40 +34,14 @@ impl KafkaMember {
             },
             other => other,
         })?;
-        group.subscribe(anchors).map_err(|error| Failure::from(error).during("join the group"))?;
-        Ok(Self { transactions, group, owned: 0, releasing: false })
-    }
-
-    fn release(&mut self) -> Result<(), Failure> {
-        if std::mem::take(&mut self.releasing) {
-            self.group.incremental_unassign(&TopicPartitionList::new())?;
-        }
-        Ok(())
-    }
-
-    fn next_rebalance(&mut self) -> Result<Option<Rebalance>, Failure> {
-        loop {
-            self.release()?;
-            self.group.serve_events()?;
-            let Some(rebalance) = self.group.context().reports().rebalance.take() else { return Ok(None) };
-            let (Rebalance::Assign(anchors) | Rebalance::Revoke(anchors) | Rebalance::Lost(anchors)) =
-                &rebalance;
-            self.releasing = !matches!(rebalance, Rebalance::Assign(_));
-            self.owned = if self.releasing {
-                self.owned.saturating_sub(anchors.len())
-            } else {
-                self.owned + anchors.len()
-            };
-            if !anchors.is_empty() {
-                return Ok(Some(rebalance));
-            }
-        }
+        let anchors = anchors.iter().map(ToString::to_string).collect();
+        Ok(Self { transactions, seat: Seat::take(settings.member(name), anchors)? })
     }
 }
 
 impl Member for KafkaMember {
     fn poll(&mut self) -> Result<Option<Rebalance>, LogError> {
-        let rebalance = self.next_rebalance().map_err(|failure| failure.during("take part in the group"))?;
+        let rebalance = self.seat.poll()?;
         match &rebalance {
             Some(Rebalance::Assign(anchors)) => tracing::info!("taking on {}", list(anchors)),
             Some(Rebalance::Revoke(anchors)) => tracing::info!("handing over {}", list(anchors)),
@@ -99,39 +65,22 @@ impl Member for KafkaMember {
         for (mut element, (_, checkpoint)) in offsets.elements().into_iter().zip(checkpoints) {
             element.set_metadata(&checkpoint.note);
         }
-        self.transactions.commit(&offsets, || standing(&self.group))
+        self.transactions.commit(&offsets, || self.seat.standing())
     }
 
     fn abort(&mut self) {
         self.transactions.abort();
     }
 
-    /// A static member that merely closes stays in the group until its session ends. One that unsubscribes leaves.
     fn leave(mut self: Box<Self>) {
-        self.group.unsubscribe();
-        let deadline = Instant::now() + LEAVE_PATIENCE;
-        while self.next_rebalance().is_ok() && self.owned > 0 && Instant::now() < deadline {
-            std::thread::park_timeout(Duration::from_millis(20));
-        }
+        self.seat.leave();
     }
 }
 
 impl Drop for KafkaMember {
     fn drop(&mut self) {
         self.transactions.abort();
-        // Closing waits for an open revoke.
-        if let Err(failure) = self.release() {
-            tracing::debug!("cannot release partitions: {}", failure.reason);
-        }
     }
-}
-
-/// The member's standing, by which the broker refuses the commit of one that has been replaced.
-fn standing(group: &Consumer) -> Result<ConsumerGroupMetadata, LogError> {
-    // The broker does not check a commit that has no generation. Looking after the copy is taken is
-    // enough, because a member gets one again only once it has polled and given up its partitions.
-    let metadata = group.group_metadata().filter(|_| !group.assignment_lost() && ffi::generation(group) >= 0);
-    metadata.ok_or_else(|| LogError::Unavailable("this worker has lost its place in the group".into()))
 }
 
 fn list(anchors: &[TopicPartition]) -> String {

@@ -55,7 +55,7 @@ pub struct Origin<Name> {
     pub offset: Offset,
 }
 
-impl<'a> Origin<&'a str> {
+impl Origin<&str> {
     /// The same with a name of its own.
     pub fn into_owned(self) -> Origin<String> {
         Origin { topic: self.topic.to_owned(), partition: self.partition, offset: self.offset }

@@ -1,0 +1,111 @@
+//! A worker's place in the consumer group.
+
+use std::time::{Duration, Instant};
+
+use rdkafka::consumer::{Consumer as _, ConsumerGroupMetadata};
+use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::{ClientConfig, TopicPartitionList};
+use tidemill_engine::log::{LogError, Rebalance};
+
+use crate::consumer::Consumer;
+use crate::context::Context;
+use crate::error::Failure;
+use crate::ffi;
+
+const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Seat {
+    group: Consumer,
+    config: ClientConfig,
+    anchors: Vec<String>,
+    owned: usize,
+    /// The worker has been told of a revoke that the group has not been told is done.
+    releasing: bool,
+    /// The session has ended, and the group has given no assignment since.
+    rejoining: bool,
+}
+
+impl Seat {
+    pub(crate) fn take(config: ClientConfig, anchors: Vec<String>) -> Result<Self, LogError> {
+        let mut group = Consumer::new(&config, Context::default())?;
+        group.unpark_this_thread_on_events();
+        let subscribed = group.subscribe(&anchors.iter().map(String::as_str).collect::<Vec<_>>());
+        subscribed.map_err(|error| Failure::from(error).during("join the group"))?;
+        Ok(Self { group, config, anchors, owned: 0, releasing: false, rejoining: false })
+    }
+
+    pub(crate) fn poll(&mut self) -> Result<Option<Rebalance>, LogError> {
+        match self.next_rebalance() {
+            // Across an outage a static member's old and new requests can cross, and it fences itself.
+            // A true twin is still found out: it fences the new seat, which has seen no outage.
+            Err(failure)
+                if failure.code == Code::FencedInstanceId && self.owned == 0 && self.saw_outage() =>
+            {
+                tracing::info!("joining the group again after an outage");
+                *self = Self::take(self.config.clone(), self.anchors.clone())?;
+                Ok(None)
+            }
+            polled => polled.map_err(|failure| failure.during("take part in the group")),
+        }
+    }
+
+    /// The member's standing, by which the broker refuses the commit of one that has been replaced.
+    pub(crate) fn standing(&self) -> Result<ConsumerGroupMetadata, LogError> {
+        // The broker does not check a commit that has no generation. Looking after the copy is taken is
+        // enough, because a member gets one again only once it has polled and given up its partitions.
+        let is_member = |_: &_| !self.group.assignment_lost() && ffi::generation(&self.group) >= 0;
+        let metadata = self.group.group_metadata().filter(is_member);
+        metadata.ok_or_else(|| LogError::Unavailable("this worker has lost its place in the group".into()))
+    }
+
+    /// A static member that merely closes stays in the group until its session ends. One that unsubscribes leaves.
+    pub(crate) fn leave(&mut self) {
+        self.group.unsubscribe();
+        let deadline = Instant::now() + LEAVE_PATIENCE;
+        while self.next_rebalance().is_ok() && (self.owned > 0 || self.releasing) && Instant::now() < deadline
+        {
+            std::thread::park_timeout(Duration::from_millis(5));
+        }
+    }
+
+    fn saw_outage(&self) -> bool {
+        // The fencing itself is one error.
+        self.rejoining || self.group.context().reports().errors > 1
+    }
+
+    fn next_rebalance(&mut self) -> Result<Option<Rebalance>, Failure> {
+        loop {
+            self.release()?;
+            self.group.serve_events()?;
+            let Some(rebalance) = self.group.context().reports().rebalance.take() else { return Ok(None) };
+            let (Rebalance::Assign(anchors) | Rebalance::Revoke(anchors) | Rebalance::Lost(anchors)) =
+                &rebalance;
+            self.releasing = !matches!(rebalance, Rebalance::Assign(_));
+            self.rejoining = matches!(rebalance, Rebalance::Lost(_));
+            self.owned = if self.releasing {
+                self.owned.saturating_sub(anchors.len())
+            } else {
+                self.owned + anchors.len()
+            };
+            if !anchors.is_empty() {
+                return Ok(Some(rebalance));
+            }
+        }
+    }
+
+    fn release(&mut self) -> Result<(), Failure> {
+        if std::mem::take(&mut self.releasing) {
+            self.group.incremental_unassign(&TopicPartitionList::new())?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        // Closing waits for an open revoke.
+        if let Err(failure) = self.release() {
+            tracing::debug!("cannot release partitions: {}", failure.reason);
+        }
+    }
+}

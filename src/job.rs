@@ -1,7 +1,7 @@
 //! Wires the duration logic to topics, formats and a store.
 
-use sensors_formats::{Format, Likeness, recognize};
-use sensors_logic::{Error, Report, forget, observe, sensor_of};
+use sensors_formats::{Format, recognize};
+use sensors_logic::{Error, Report, Run, forget, observe, sensor_of};
 use sensors_model::{SensorId, SensorState, StateDuration};
 use tidemill::codecs::{Nullable, Utf8};
 use tidemill::{BoxError, Codec, Decoding, Encoding, Fault, FaultKind, SharedCodec, Topic, Topology};
@@ -12,14 +12,14 @@ pub type Readings = Topic<Option<SensorId>, Option<SensorState>>;
 /// A topic of results by sensor. No value is a tombstone.
 pub type Results = Topic<SensorId, Option<StateDuration>>;
 
-/// The topic `name`, holding readings in this format.
-pub fn readings(name: &str, format: Format) -> Readings {
-    Topic::new(name, Nullable::new(Utf8::of()), Nullable::or_empty(Recognizing(format.sensor_state())))
+/// The topic `name`, holding readings by this codec.
+pub fn readings(name: &str, codec: SharedCodec<SensorState>) -> Readings {
+    Topic::new(name, Nullable::new(Utf8::of()), Nullable::or_empty(Recognizing(codec)))
 }
 
-/// The topic `name`, holding results in this format.
-pub fn results(name: &str, format: Format) -> Results {
-    Topic::new(name, Utf8::of(), Nullable::or_empty(format.state_duration()))
+/// The topic `name`, holding results by this codec.
+pub fn results(name: &str, codec: SharedCodec<StateDuration>) -> Results {
+    Topic::new(name, Utf8::of(), Nullable::or_empty(codec))
 }
 
 /// The choices that the calculation leaves open.
@@ -47,10 +47,10 @@ pub enum OnDelayed {
 }
 
 /// The job: readings in, durations out, with each sensor's run in the store `runs`.
-pub fn topology(input: &Readings, store_format: Format, output: &Results, rules: Rules) -> Topology {
+pub fn topology(input: &Readings, store: SharedCodec<Run>, output: &Results, rules: Rules) -> Topology {
     let report = if rules.no_intermediate { Report::Switches } else { Report::EveryReading };
     let app = Topology::new();
-    let runs = app.store("runs", Utf8::of(), store_format.state_duration());
+    let runs = app.store("runs", Utf8::of(), store);
     app.stream_by_key(input, "by-sensor", Utf8::of(), |key, state| Ok(sensor_of(key, state.as_ref())?))
         .process([runs.id()], move |context, id, state| {
             let Some(state) = state else {
@@ -84,6 +84,22 @@ impl OnDelayed {
 /// Says of a reading that does not decode which format it looks like.
 struct Recognizing(SharedCodec<SensorState>);
 
+impl Recognizing {
+    #[cold]
+    fn explain(&self, fault: Fault, bytes: &[u8]) -> Fault {
+        match recognize(bytes).filter(|_| fault.kind() == FaultKind::BadRecord) {
+            Some(other) if other.name() != self.format() => {
+                let registry = if other.is_confluent() { " and --schema-registry URL" } else { "" };
+                fault.with_help(format!("it looks like {other}; pass --input-format {other}{registry}"))
+            }
+            Some(Format::Avro) => {
+                fault.with_help("if it was written with another schema, pass --writer-schema FILE")
+            }
+            _ => fault,
+        }
+    }
+}
+
 impl Codec for Recognizing {
     type Item = SensorState;
 
@@ -93,17 +109,7 @@ impl Codec for Recognizing {
 
     #[inline]
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<SensorState, Fault> {
-        self.0.decode(bytes, at).map_err(|fault| {
-            match recognize(bytes).filter(|_| fault.kind() == FaultKind::BadRecord) {
-                Some(Likeness::Format(other)) => {
-                    fault.with_help(format!("it looks like {other}; pass --input-format {other}"))
-                }
-                Some(Likeness::Foreign(other)) => {
-                    fault.with_help(format!("it looks like {other}, which sensors does not read"))
-                }
-                None => fault,
-            }
-        })
+        self.0.decode(bytes, at).map_err(|fault| self.explain(fault, bytes))
     }
 
     fn encode(&self, state: &SensorState, out: &mut Vec<u8>, at: &mut Encoding<'_>) -> Result<(), Fault> {

@@ -46,7 +46,13 @@ impl Lines {
         };
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let input = BufReader::with_capacity(CHUNK_BYTES, Box::new(text) as _);
-        Ok(Self { name, input, codec: Format::JsonIso.sensor_state(), line: Vec::new(), number: 0 })
+        Ok(Self {
+            name,
+            input,
+            codec: sensors_formats::Codecs::default().sensor_state(Format::JsonIso)?,
+            line: Vec::new(),
+            number: 0,
+        })
     }
 
     pub(crate) fn place(&self, number: u64) -> String {

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::{Consume, Enrich, Generate, Produce, Run};
+use crate::commands::{Consume, Convert, Enrich, Generate, Produce, Run};
 
 /// Turns on/off readings into how long each state lasted
 #[derive(Parser)]
@@ -25,6 +25,8 @@ enum Command {
     Consume(Consume),
     /// Make up readings, and print them or send them to a topic
     Generate(Generate),
+    /// Transcode records from one format to another, one a line, from stdin
+    Convert(Convert),
 }
 
 fn main() -> ExitCode {
@@ -34,5 +36,6 @@ fn main() -> ExitCode {
         Command::Produce(command) => command.execute(),
         Command::Consume(command) => command.execute(),
         Command::Generate(command) => command.execute(),
+        Command::Convert(command) => command.execute(),
     })
 }

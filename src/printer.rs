@@ -30,10 +30,12 @@ enum Style {
 }
 
 impl PrinterArgs {
-    pub(crate) fn open(&self) -> Printer {
+    pub(crate) fn open(&self) -> Result<Printer, BoxError> {
         let is_table = self.output.map_or_else(|| io::stdout().is_terminal(), |style| style == Style::Table);
-        let (readings, results) = (Format::JsonIso.sensor_state(), Format::JsonIso.state_duration());
-        Printer { table: is_table.then(Table::default), text: Vec::new(), readings, results }
+        let codecs = sensors_formats::Codecs::default();
+        let (readings, results) =
+            (codecs.sensor_state(Format::JsonIso)?, codecs.state_duration(Format::JsonIso)?);
+        Ok(Printer { table: is_table.then(Table::default), text: Vec::new(), readings, results })
     }
 }
 

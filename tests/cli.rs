@@ -110,8 +110,8 @@ fn a_tombstone_line_forgets_the_sensor() {
 
 #[test]
 fn an_id_cannot_steer_the_terminal() {
-    let input = example().replace("Sensor 1", "\\u001b[2J\\n");
-    assert!(enrich(&["--output", "table"], input).success().contains("\\u{1b}[2J\\n  off"));
+    let input = example().replace("Sensor 1", "a\\n\\u001b[2J");
+    assert!(enrich(&["--output", "table"], input).success().contains("a\\n\\u{1b}[2J  off"));
 }
 
 #[test]
@@ -137,7 +137,11 @@ fn generated_readings_depend_on_the_seed_alone_and_are_in_order() {
     assert_ne!(generate(&["--seed", "7"]), generate(&["--seed", "8"]));
     assert_eq!(enrich(&[], generate(&["--format", "json"])).success().lines().count(), 490);
     let protobuf = hex::decode(generate(&["--format", "protobuf"]).lines().next().unwrap()).unwrap();
-    sensors_formats::Format::Protobuf.sensor_state().decode_bytes(&protobuf).unwrap();
+    common::codecs()
+        .sensor_state(sensors_formats::Format::Protobuf)
+        .unwrap()
+        .decode_bytes(&protobuf)
+        .unwrap();
 }
 
 fn with_config(yaml: &str, command: &mut std::process::Command) -> Finished {

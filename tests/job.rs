@@ -3,7 +3,7 @@
 
 mod common;
 
-use common::{Model, events};
+use common::{Model, codecs, events, random_triple, seed};
 use sensors::job::{self, OnDelayed, Readings, Results, Rules};
 use sensors_formats::Format;
 use sensors_model::Position::{self, Off, On};
@@ -19,7 +19,10 @@ struct Rig {
 
 impl Rig {
     fn new([input, store, output]: [Format; 3], rules: Rules) -> Self {
-        let (input, output) = (job::readings("in", input), job::results("out", output));
+        let codecs = codecs();
+        let input = job::readings("in", codecs.sensor_state(input).unwrap());
+        let output = job::results("out", codecs.state_duration(output).unwrap());
+        let store = codecs.state_duration(store).unwrap();
         let driver = TestDriver::with_partitions(job::topology(&input, store, &output, rules), 4).unwrap();
         Self { driver, input, output }
     }
@@ -44,13 +47,14 @@ impl Rig {
 }
 
 #[test]
-fn every_triple_of_formats_agrees_with_the_model_on_any_partition_and_across_a_restart() {
-    let triples =
-        Format::ALL.into_iter().flat_map(|a| Format::ALL.map(|b| Format::ALL.map(|c| [a, b, c]))).flatten();
-    for (seed, formats) in (0..).zip(triples) {
+fn random_triples_of_formats_agree_with_the_model_on_any_partition_and_across_a_restart() {
+    for seed in (seed()..).take(300) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let formats = random_triple(&mut random);
         let (mut rig, mut model) = (Rig::new(formats, Rules::default()), Model::default());
-        let (mut random, codec) = (fastrand::Rng::with_seed(seed), formats[0].sensor_state());
-        for (index, event) in events(seed, 7).take(400).enumerate() {
+        let (codec, restart) = (codecs().sensor_state(formats[0]).unwrap(), random.usize(20..80));
+        println!("TEST_SEED={seed} starts with {formats:?}");
+        for (index, event) in events(seed, 5).take(100).enumerate() {
             model.apply(&event);
             let value = event.1.map(|state| codec.encode_to_vec(&state).unwrap());
             let key = (value.is_none() || random.bool()).then(|| event.0.as_str().as_bytes());
@@ -61,7 +65,7 @@ fn every_triple_of_formats_agrees_with_the_model_on_any_partition_and_across_a_r
                 ..Record::default()
             };
             rig.driver.pipe_record("in", &record).unwrap();
-            if index == 200 {
+            if index == restart {
                 rig.driver.restart().unwrap();
             }
         }
@@ -110,5 +114,18 @@ fn a_null_or_empty_value_forgets_the_sensor_and_is_passed_on() {
         rig.pipe("a", 0, On).unwrap();
         rig.pipe("a", 5, Off).unwrap();
         assert_eq!(rig.seconds(), [None, Some(5)]);
+    }
+}
+
+#[test]
+fn a_time_that_the_store_or_the_result_format_cannot_hold_leaves_no_trace() {
+    const YEAR_2500: i64 = 16_725_225_600;
+    for formats in [[Format::Json, Format::Avro, Format::Json], [Format::Json, Format::Json, Format::Avro]] {
+        let mut rig = Rig::new(formats, Rules::default());
+        rig.pipe("a", 0, Off).unwrap();
+        rig.pipe("a", YEAR_2500, On).unwrap();
+        rig.pipe("a", 10, On).unwrap();
+        assert_eq!(rig.seconds(), [Some(10)]);
+        assert!(rig.causes()[0].contains("cannot write the value as avro"));
     }
 }

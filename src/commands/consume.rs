@@ -2,9 +2,9 @@ use sensors::job;
 use sensors_formats::Format;
 use tidemill::log::{Origin, Record};
 use tidemill::shell::ClusterArgs;
-use tidemill::{BoxError, Extent, Fault, TopicReader};
+use tidemill::{BoxError, Extent, Fault, FaultKind, TopicReader};
 
-use super::{Complaints, Outcome, RESULT_TOPIC, format_parser};
+use super::{Complaints, Kind, Outcome, RESULT_TOPIC, SchemaArgs, format_parser};
 use crate::printer::{Printer, PrinterArgs};
 
 #[derive(clap::Args)]
@@ -31,15 +31,9 @@ pub(crate) struct Consume {
 
     #[command(flatten)]
     cluster: ClusterArgs,
-}
 
-#[derive(clap::ValueEnum, Clone, Copy, Default)]
-enum Kind {
-    /// Results, or the store's changelog
-    #[default]
-    StateDuration,
-    /// Readings
-    SensorState,
+    #[command(flatten)]
+    schemas: SchemaArgs,
 }
 
 /// Decodes and prints a record. The outer error is the record's, and the inner one the output's.
@@ -47,14 +41,15 @@ type Show = Box<dyn Fn(&Record<'_>, &mut Printer) -> Result<Result<(), BoxError>
 
 impl Consume {
     pub(crate) fn execute(self) -> Outcome {
-        let (topic, show) = (&self.result_topic, self.show());
+        let (topic, show) = (&self.result_topic, self.show()?);
         let extent = if self.stop_at_end { Extent::Existing } else { Extent::Endless };
         let mut reader = TopicReader::open(&*self.cluster.connect()?, topic, extent)?;
-        let (mut printer, mut complaints) = (self.printer.open(), Complaints::default());
+        let (mut printer, mut complaints) = (self.printer.open()?, Complaints::default());
         while let Some(records) = reader.read()? {
             for record in records.iter() {
                 match show(&record, &mut printer) {
                     Ok(printed) => printed?,
+                    Err(fault) if fault.kind() != FaultKind::BadRecord => return Err(fault.into()),
                     Err(fault) => {
                         let origin = Origin { topic, partition: record.partition, offset: record.offset };
                         complaints.report(&origin.to_string(), &fault.to_string(), None);
@@ -66,22 +61,23 @@ impl Consume {
         Ok(complaints.exit_code())
     }
 
-    fn show(&self) -> Show {
-        match self.kind {
+    fn show(&self) -> Result<Show, Fault> {
+        let codecs = self.schemas.codecs()?;
+        Ok(match self.kind {
             Kind::StateDuration => {
-                let topic = job::results(&self.result_topic, self.result_format);
+                let topic = job::results(&self.result_topic, codecs.state_duration(self.result_format)?);
                 Box::new(move |record, printer| {
                     topic.decode(record).map(|(id, lasted)| printer.result(&id, lasted.as_ref()))
                 })
             }
             Kind::SensorState => {
-                let topic = job::readings(&self.result_topic, self.result_format);
+                let topic = job::readings(&self.result_topic, codecs.sensor_state(self.result_format)?);
                 Box::new(move |record, printer| {
                     let (key, state) = topic.decode(record)?;
                     let id = sensors_logic::sensor_of(key, state.as_ref()).map_err(Fault::bad_record)?;
                     Ok(printer.reading(&id, state.as_ref()))
                 })
             }
-        }
+        })
     }
 }

@@ -24,12 +24,14 @@ pub(crate) struct Enrich {
 impl Enrich {
     pub(crate) fn execute(self) -> Outcome {
         let mut lines = Lines::open(&self.file)?;
-        let (input, output) =
-            (job::readings("readings", Format::Protobuf), job::results("results", Format::Protobuf));
-        let mut engine = Embedded::start(job::topology(&input, Format::Protobuf, &output, self.rules))?;
+        let (codecs, format) = (sensors_formats::Codecs::default(), Format::Protobuf);
+        let input = job::readings("readings", codecs.sensor_state(format)?);
+        let output = job::results("results", codecs.state_duration(format)?);
+        let mut engine =
+            Embedded::start(job::topology(&input, codecs.state_duration(format)?, &output, self.rules))?;
         let mut writer = engine.writer(&input)?;
         let (mut printer, mut complaints, mut chunk) =
-            (self.printer.open(), Complaints::default(), Chunk::default());
+            (self.printer.open()?, Complaints::default(), Chunk::default());
 
         while lines.next_chunk(|number, line| {
             let sent = line.map(|(id, state)| writer.send(&Some(id), &state, RecordTime::default()));

@@ -7,9 +7,9 @@ use sensors::job;
 use sensors_formats::Format;
 use sensors_model::{SensorState, Timestamp};
 use tidemill::shell::ClusterArgs;
-use tidemill::{BoxError, Clock, SystemClock, TopicWriter};
+use tidemill::{BoxError, Clock, SharedCodec, SystemClock, TopicWriter};
 
-use super::{Outcome, format_parser};
+use super::{INPUT_TOPIC, Outcome, SchemaArgs, format_parser};
 
 #[derive(clap::Args)]
 pub(crate) struct Generate {
@@ -45,31 +45,42 @@ pub(crate) struct Generate {
 
     #[command(flatten)]
     cluster: ClusterArgs,
+
+    #[command(flatten)]
+    schemas: SchemaArgs,
 }
 
 impl Generate {
     pub(crate) fn execute(self) -> Outcome {
         let readings = Generator::new(self.seed, self.sensors, self.start).take(self.count);
+        let codec = self.schemas.codecs()?.sensor_state(self.format)?;
         match &self.topic {
-            Some(topic) => self.send(topic, readings)?,
-            None => self.print(readings)?,
+            Some(topic) => self.send(&job::readings(topic, codec), readings)?,
+            None => self.print(&codec, readings)?,
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn send(&self, topic: &str, readings: impl Iterator<Item = SensorState>) -> Result<(), BoxError> {
-        let mut writer = TopicWriter::open(&*self.cluster.connect()?, &job::readings(topic, self.format))?;
+    fn send(
+        &self,
+        topic: &job::Readings,
+        readings: impl Iterator<Item = SensorState>,
+    ) -> Result<(), BoxError> {
+        let mut writer = TopicWriter::open(&*self.cluster.connect()?, topic)?;
         for state in readings {
             writer.send(&(!self.no_key).then(|| state.id.clone()), &Some(state), SystemClock.wall())?;
         }
         Ok(writer.flush()?)
     }
 
-    fn print(&self, readings: impl Iterator<Item = SensorState>) -> Result<(), BoxError> {
-        let (codec, mut out) =
-            (self.format.sensor_state(), BufWriter::with_capacity(1 << 16, io::stdout().lock()));
+    fn print(
+        &self,
+        codec: &SharedCodec<SensorState>,
+        readings: impl Iterator<Item = SensorState>,
+    ) -> Result<(), BoxError> {
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         for state in readings {
-            let bytes = codec.encode_to_vec(&state)?;
+            let bytes = super::encode_for_line(codec, INPUT_TOPIC, &state)?;
             let mut line = if self.format.is_text() { bytes } else { hex::encode(bytes).into_bytes() };
             line.push(b'\n');
             out.write_all(&line)?;

@@ -5,7 +5,7 @@ use sensors_formats::Format;
 use tidemill::shell::ClusterArgs;
 use tidemill::{Clock, Error, SystemClock, TopicWriter};
 
-use super::{Complaints, INPUT_TOPIC, Outcome, format_parser};
+use super::{Complaints, INPUT_TOPIC, Outcome, SchemaArgs, format_parser};
 use crate::lines::Lines;
 
 #[derive(clap::Args)]
@@ -29,12 +29,15 @@ pub(crate) struct Produce {
 
     #[command(flatten)]
     cluster: ClusterArgs,
+
+    #[command(flatten)]
+    schemas: SchemaArgs,
 }
 
 impl Produce {
     pub(crate) fn execute(self) -> Outcome {
         let mut lines = Lines::open(&self.file)?;
-        let topic = job::readings(&self.input_topic, self.input_format);
+        let topic = job::readings(&self.input_topic, self.schemas.codecs()?.sensor_state(self.input_format)?);
         let mut writer = TopicWriter::open(&*self.cluster.connect()?, &topic)?;
         let (mut complaints, mut bad_lines) = (Complaints::default(), Vec::new());
 

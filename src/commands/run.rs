@@ -5,7 +5,7 @@ use sensors_formats::Format;
 use tidemill::Fault;
 use tidemill::shell::RunArgs;
 
-use super::{INPUT_TOPIC, Outcome, RESULT_TOPIC, format_parser};
+use super::{INPUT_TOPIC, Outcome, RESULT_TOPIC, SchemaArgs, format_parser};
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -34,6 +34,9 @@ pub(crate) struct Run {
 
     #[command(flatten)]
     shell: RunArgs,
+
+    #[command(flatten)]
+    schemas: SchemaArgs,
 }
 
 impl Run {
@@ -43,9 +46,15 @@ impl Run {
                 Fault::fatal(format!("{} is both the input topic and the result topic", self.input_topic));
             return Err(fault.with_help("the job would read its own results; choose two topics").into());
         }
-        let input = job::readings(&self.input_topic, self.input_format);
-        let output = job::results(&self.result_topic, self.result_format);
-        self.shell.run(job::topology(&input, self.store_format, &output, self.rules))?;
+        let codecs = self.schemas.codecs()?;
+        let input = job::readings(&self.input_topic, codecs.sensor_state(self.input_format)?);
+        let output = job::results(&self.result_topic, codecs.state_duration(self.result_format)?);
+        self.shell.run(job::topology(
+            &input,
+            codecs.state_duration(self.store_format)?,
+            &output,
+            self.rules,
+        ))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,8 +4,11 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
+use sensors_formats::{Codecs, Format};
 use sensors_model::{Reading, SensorId, SensorState, StateDuration, Timestamp};
+use tidemill_confluent::mock::MockRegistry;
 
 pub const EXAMPLE_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/readings.jsonl");
 
@@ -57,6 +60,25 @@ impl Model {
             assert_eq!((differs, actual[id].len()), (None, expected.len()), "{context}: the results of {id}");
         }
     }
+}
+
+/// One registry for all tests that do not disturb it.
+pub static REGISTRY: LazyLock<MockRegistry> = LazyLock::new(|| MockRegistry::start().unwrap());
+
+pub fn codecs() -> Codecs {
+    Codecs { registry: Some(REGISTRY.connect().unwrap()), ..Codecs::default() }
+}
+
+/// `TEST_SEED` varies what is random in a test, and repeats a run that failed.
+pub fn seed() -> u64 {
+    let seed = std::env::var("TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    println!("TEST_SEED={seed}");
+    seed
+}
+
+/// A format each for the input, the store and the results.
+pub fn random_triple(random: &mut fastrand::Rng) -> [Format; 3] {
+    std::array::from_fn(|_| random.choice(Format::ALL).unwrap())
 }
 
 /// Realistic readings, of which a few are delayed and a few are tombstones.

@@ -7,16 +7,9 @@ use std::time::Duration;
 use rustix::process::Signal;
 use sensors_formats::Format;
 
-use crate::common::{Model, events};
+use crate::common::{Model, events, seed};
 use crate::own_broker::OwnBroker;
 use crate::rig::{self, Rig, Running};
-
-/// `TEST_SEED` repeats the input and the waits of a run that failed.
-fn seed() -> u64 {
-    let seed = std::env::var("TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
-    println!("TEST_SEED={seed}");
-    seed
-}
 
 /// Feeds the input for as long as `faults` runs. Then lets a last run finish, and compares with the model.
 fn under_load(rig: &Rig, faults: impl FnOnce()) {

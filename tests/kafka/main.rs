@@ -4,7 +4,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
+mod formats;
 mod own_broker;
+mod python;
 mod records;
 mod refusals;
 mod rig;

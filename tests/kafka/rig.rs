@@ -16,7 +16,7 @@ use tidemill::{
     Clock, DeadLetter, Error, Extent, KafkaLog, KafkaSettings, SystemClock, Topic, TopicReader, TopicWriter,
 };
 
-use crate::common::{Event, Finished, finish, sensors};
+use crate::common::{Event, Finished, codecs, finish, sensors};
 
 pub(crate) const PARTITIONS: u32 = 4;
 
@@ -104,7 +104,7 @@ impl Rig {
     }
 
     pub(crate) fn results(&self, format: Format) -> Vec<Event<StateDuration>> {
-        let topic = job::results(&self.output, format);
+        let topic = job::results(&self.output, codecs().state_duration(format).unwrap());
         self.read(&self.output, |record| topic.decode(record).unwrap())
     }
 
@@ -127,7 +127,7 @@ pub(crate) fn send(
     format: Format,
     events: impl IntoIterator<Item = Event<SensorState>>,
 ) {
-    let codec = format.sensor_state();
+    let codec = codecs().sensor_state(format).unwrap();
     for (id, state) in events {
         let (key, value) = (id.as_str().as_bytes(), state.map(|state| codec.encode_to_vec(&state).unwrap()));
         let sum: u32 = key.iter().copied().map(u32::from).sum();

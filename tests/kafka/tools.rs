@@ -5,7 +5,7 @@ use std::process::Command;
 use rustix::process::Signal;
 use sensors_formats::Format;
 
-use crate::common::{EXAMPLE_FILE, EXAMPLE_RESULTS, finish, sensors};
+use crate::common::{EXAMPLE_FILE, EXAMPLE_RESULTS, REGISTRY, finish, sensors};
 use crate::rig::{Rig, brokers};
 
 #[test]
@@ -32,9 +32,10 @@ fn one_file_of_settings_drives_produce_run_and_consume_in_every_format() {
     for format in Format::ALL {
         let (rig, dir) = (Rig::new("settings"), tempfile::tempdir().unwrap());
         let Rig { id, input, output, brokers, .. } = &rig;
+        let registry = REGISTRY.url();
         let yaml = format!(
             "application-id: {id}\nstop-at-end: true\ninput-format: {format}\nstore-format: {format}\n\
-             result-format: {format}\nkafka: {{brokers: [\"{brokers}\"], input-topic: {input}, result-topic: {output}}}"
+             result-format: {format}\nschema-registry: {registry}\nkafka: {{brokers: [\"{brokers}\"], input-topic: {input}, result-topic: {output}}}"
         );
         std::fs::write(dir.path().join("job.yaml"), yaml).unwrap();
         let call = |args: &[&str]| {

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use sensors::generator::Generator;
 use sensors::job;
-use sensors_formats::Format;
+use sensors_formats::{Codecs, Format};
 use sensors_model::{SensorId, Timestamp};
 use tidemill::log::{Log, TopicInfo};
 use tidemill::{BoxError, Clock, Extent, KafkaLog, KafkaSettings, SystemClock, TopicReader, TopicWriter};
@@ -36,7 +36,8 @@ impl<'a> Arena<'a> {
         let name = format!("versus-{}-{format}", std::process::id());
         let (log, input) = (connect(options, &name)?, TopicInfo::new(&name, options.partitions));
         log.create(std::slice::from_ref(&input))?;
-        let mut writer = TopicWriter::open(&log, &job::readings(&name, format))?;
+        let mut writer =
+            TopicWriter::open(&log, &job::readings(&name, Codecs::default().sensor_state(format)?))?;
         for state in Generator::new(1, options.sensors, START).take(options.readings.try_into()?) {
             writer.send(&Some(state.id.clone()), &Some(state), SystemClock.wall())?;
         }
@@ -66,8 +67,10 @@ impl<'a> Arena<'a> {
     }
 
     pub(crate) fn digest(&self, results: &TopicInfo) -> Result<BTreeMap<SensorId, Digest>, BoxError> {
-        let (topic, hasher) =
-            (job::results(&results.name, self.format), BuildHasherDefault::<DefaultHasher>::new());
+        let (topic, hasher) = (
+            job::results(&results.name, Codecs::default().state_duration(self.format)?),
+            BuildHasherDefault::<DefaultHasher>::new(),
+        );
         let mut digests = std::collections::HashMap::<SensorId, Digest>::new();
         TopicReader::open(&self.log, topic.name(), Extent::Existing)?.for_each(|record| {
             let (id, lasted) = topic.decode(&record)?;

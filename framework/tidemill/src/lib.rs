@@ -25,7 +25,7 @@
 //! | `shell` | `main` and the `shell` module: flags, environment, YAML, signals. Implies `kafka` | yes |
 //! | `kafka` | `KafkaLog` | yes |
 //! | `mimalloc` | A faster allocator, for librdkafka too | yes |
-//! | `json`, `protobuf` | Those codecs, in [`codecs`] | no |
+//! | `json`, `protobuf`, `avro`, `confluent`, `xml`, `thrift`, `ion` | Those codecs, in [`codecs`] | no |
 
 #[cfg(feature = "shell")]
 pub mod shell;
@@ -43,6 +43,10 @@ pub use tidemill_kafka::{KafkaLog, KafkaSettings};
 /// The codecs that come with Tidemill.
 pub mod codecs {
     pub use tidemill_api::codecs::*;
+    #[cfg(feature = "avro")]
+    pub use tidemill_avro::{Avro, AvroSchema};
+    #[cfg(feature = "confluent")]
+    pub use tidemill_confluent::{self as confluent, Confluent};
     #[cfg(feature = "json")]
     pub use tidemill_json::{Json, time as json_time};
     #[cfg(feature = "protobuf")]

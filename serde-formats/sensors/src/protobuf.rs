@@ -14,6 +14,18 @@ use generated::Reading;
 use generated::reading::Position;
 pub(crate) use generated::{SensorState, StateDuration};
 
+macro_rules! schema_file {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../schemas/", $name)))
+    };
+}
+
+/// The name and text of each `.proto` file.
+pub(crate) const FILES: [(&str, &str); 2] = [
+    schema_file!("fillmore_labs/kafka/sensors/proto/v1/sensor_state.proto"),
+    schema_file!("fillmore_labs/kafka/sensors/proto/v1/state_duration.proto"),
+];
+
 const NANOS_PER_SECOND: i32 = 1_000_000_000;
 
 /// More than all of a `StateDuration` apart from its id can take: 6 + 23 + 19 bytes.

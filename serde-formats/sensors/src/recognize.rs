@@ -1,44 +1,41 @@
-use std::fmt;
+use std::sync::LazyLock;
 
-use crate::Format;
+use sensors_model::SensorState;
+use tidemill_api::SharedCodec;
 
-/// What a reading that could not be decoded looks like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Likeness {
-    /// It decodes in this format.
-    Format(Format),
-    /// It starts like a format that has no codec here.
-    Foreign(&'static str),
-}
+use crate::{Codecs, Format};
 
-impl fmt::Display for Likeness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Format(format) => format.fmt(f),
-            Self::Foreign(name) => f.write_str(name),
-        }
+static WITHOUT_REGISTRY: LazyLock<Vec<(Format, SharedCodec<SensorState>)>> = LazyLock::new(|| {
+    let codec = |format| Some((format, Codecs::default().sensor_state(format).ok()?));
+    Format::ALL.into_iter().filter_map(codec).collect()
+});
+
+/// Says which format the bytes of a reading look like. It asks no registry.
+pub fn recognize(bytes: &[u8]) -> Option<Format> {
+    match bytes {
+        // These two may have been written with a schema that is not known here.
+        [0xC3, 0x01, ..] => Some(Format::Avro),
+        [0x00, _, _, _, _, payload @ ..] if !payload.is_empty() => Some(confluent(payload)),
+        _ => first_that_decodes(bytes).map(|format| match format {
+            // Each flavour reads the other, so only the spelling tells them apart.
+            Format::Json if crate::json::has_iso_time(bytes) => Format::JsonIso,
+            format => format,
+        }),
     }
 }
 
-/// Says which format the bytes of a reading look like.
-pub fn recognize(bytes: &[u8]) -> Option<Likeness> {
-    let decodes = |format: Format| format.sensor_state().decode_bytes(bytes).is_ok();
-    if decodes(Format::Protobuf) {
-        return Some(Likeness::Format(Format::Protobuf));
+fn confluent(payload: &[u8]) -> Format {
+    // The message indexes of a message that is not nested take one or two bytes.
+    let is_protobuf = |skip| payload.get(skip..).and_then(first_that_decodes) == Some(Format::Protobuf);
+    if first_that_decodes(payload) == Some(Format::Json) {
+        Format::ConfluentJson
+    } else if is_protobuf(1) || is_protobuf(2) {
+        Format::ConfluentProtobuf
+    } else {
+        Format::ConfluentAvro
     }
-    if decodes(Format::Json) {
-        // Each flavour reads the other, so only the spelling of the time tells them apart.
-        let iso = crate::json::has_iso_time(bytes);
-        return Some(Likeness::Format(if iso { Format::JsonIso } else { Format::Json }));
-    }
-    let foreign = match bytes {
-        [0xC3, 0x01, ..] => "Avro",
-        [0xE0, 0x01, 0x00, 0xEA, ..] => "binary Ion",
-        [b'{', b'i', b'd', b':', ..] => "Ion text",
-        [0x0B, 0x00, 0x01, ..] => "Thrift",
-        [b'<', ..] => "XML",
-        [0x00, _, _, _, _, _, ..] => "a Confluent Schema Registry format",
-        _ => return None,
-    };
-    Some(Likeness::Foreign(foreign))
+}
+
+fn first_that_decodes(bytes: &[u8]) -> Option<Format> {
+    WITHOUT_REGISTRY.iter().find(|(_, codec)| codec.decode_bytes(bytes).is_ok()).map(|&(format, _)| format)
 }

@@ -5,6 +5,8 @@
 
 mod cluster;
 mod file;
+#[cfg(feature = "confluent")]
+mod registry;
 mod run;
 mod settings;
 mod state_dir;
@@ -16,6 +18,8 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use tracing::level_filters::LevelFilter;
 
 pub use self::cluster::ClusterArgs;
+#[cfg(feature = "confluent")]
+pub use self::registry::RegistryArgs;
 pub use self::run::RunArgs;
 use crate::log::LogError;
 use crate::{BoxError, Error, Fault, Topology};

@@ -45,7 +45,11 @@ pub(super) fn layer(
         Some(format!("{key}={}", value.to_string_lossy()))
     }));
     Ok(each_arg(command, &|arg| match arg.get_long().and_then(|long| file.flags.get(long)) {
-        Some(values) => arg.default_values(values).required(false),
+        // They may be secrets, which `--help` must not show.
+        Some(values) => {
+            let takes_values = arg.get_action().takes_values();
+            arg.default_values(values).required(false).hide_default_value(takes_values)
+        }
         None if arg.get_id() == INHERITED_CLIENT => arg.default_values(&file.client),
         None if arg.get_id() == APPLICATION_ID => arg.default_value(&program),
         None => arg,

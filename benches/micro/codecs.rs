@@ -6,9 +6,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use criterion::{Bencher, Criterion, Throughput};
-use sensors_formats::Format;
+use sensors_formats::{Codecs, Format};
 use sensors_model::StateDuration;
 use tidemill::{BoxError, Decoding, Encoding, Fault, Headers, HeadersBuf, Role, SharedCodec};
+use tidemill_confluent::mock::MockRegistry;
 
 use crate::workload;
 
@@ -18,16 +19,14 @@ const TOPIC: &str = "results";
 
 pub(crate) fn bench(criterion: &mut Criterion) -> Result<(), BoxError> {
     let results: Vec<_> = workload::results().take(MESSAGES).collect();
-    let cases = Format::ALL.into_iter().map(|format| Case::new(format, &results));
+    let registry = MockRegistry::start()?;
+    let codecs = Codecs { registry: Some(registry.connect()?), ..Codecs::default() };
+    let cases = Format::ALL.into_iter().map(|format| Case::new(format, &codecs, &results));
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     export(&cases)?;
     bench_direction(criterion, "serialize", &cases, Case::serialize);
     bench_direction(criterion, "deserialize", &cases, Case::deserialize);
     Ok(())
-}
-
-fn codec(format: Format) -> SharedCodec<StateDuration> {
-    format.state_duration()
 }
 
 fn bench_direction<'a>(
@@ -65,8 +64,8 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn new(format: Format, results: &'a [StateDuration]) -> Result<Self, Fault> {
-        let mut case = Self { format, codec: codec(format), results, messages: Vec::new() };
+    fn new(format: Format, codecs: &Codecs, results: &'a [StateDuration]) -> Result<Self, Fault> {
+        let mut case = Self { format, codec: codecs.state_duration(format)?, results, messages: Vec::new() };
         for result in results {
             let mut message = Vec::new();
             case.encode(result, &mut message, &mut HeadersBuf::default())?;

@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use criterion::{Bencher, Criterion, SamplingMode, Throughput};
 use sensors::job::{self, Rules};
-use sensors_formats::Format;
+use sensors_formats::{Codecs, Format};
 use sensors_logic::{Report, observe};
 use tidemill::log::RecordTime;
-use tidemill::{Embedded, Error};
+use tidemill::{BoxError, Embedded, Error};
 
 use crate::workload;
 
@@ -46,9 +46,12 @@ fn logic(bencher: &mut Bencher<'_>) {
 }
 
 /// Counts the engine's part alone: from the input topic to the commit, with the store in protobuf.
-fn time_topology(format: Format, batches: u64) -> Result<Duration, Error> {
-    let (input, output) = (job::readings("readings", format), job::results("results", format));
-    let mut engine = Embedded::start(job::topology(&input, Format::Protobuf, &output, Rules::default()))?;
+fn time_topology(format: Format, batches: u64) -> Result<Duration, BoxError> {
+    let codecs = Codecs::default();
+    let input = job::readings("readings", codecs.sensor_state(format)?);
+    let output = job::results("results", codecs.state_duration(format)?);
+    let store = codecs.state_duration(Format::Protobuf)?;
+    let mut engine = Embedded::start(job::topology(&input, store, &output, Rules::default()))?;
     let (mut writer, mut readings) = (engine.writer(&input)?, workload::readings());
     let mut elapsed = Duration::ZERO;
     for _ in 0..batches {

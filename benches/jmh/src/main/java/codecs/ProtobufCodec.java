@@ -1,10 +1,9 @@
 package codecs;
 
+import com.fillmore_labs.kafka.sensors.proto.v1.Reading;
 import codecs.StateDuration.Position;
 import com.google.protobuf.CodedOutputStream;
 import com.google.protobuf.Timestamp;
-import fillmore_labs.kafka.sensors.proto.v1.SensorStateOuterClass.Reading;
-import fillmore_labs.kafka.sensors.proto.v1.StateDurationOuterClass;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -22,7 +21,7 @@ record ProtobufCodec(Buffer out) implements Codec {
             .setSeconds(value.duration().getSeconds())
             .setNanos(value.duration().getNano());
     var coded = CodedOutputStream.newInstance(out.bytes, out.length, out.bytes.length - out.length);
-    StateDurationOuterClass.StateDuration.newBuilder()
+    com.fillmore_labs.kafka.sensors.proto.v1.StateDuration.newBuilder()
         .setId(value.id())
         .setReading(Reading.newBuilder().setTime(time).setPosition(position))
         .setDuration(duration)
@@ -33,7 +32,7 @@ record ProtobufCodec(Buffer out) implements Codec {
 
   @Override
   public StateDuration decode(byte[] message) throws IOException {
-    var parsed = StateDurationOuterClass.StateDuration.parseFrom(message);
+    var parsed = com.fillmore_labs.kafka.sensors.proto.v1.StateDuration.parseFrom(message);
     var time = parsed.getReading().getTime();
     var position =
         switch (parsed.getReading().getPosition()) {

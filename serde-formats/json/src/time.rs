@@ -22,11 +22,10 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use jiff::fmt::StdIoWrite;
-use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter, SpanParser};
-use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
+use tidemill_iso8601 as iso8601;
 
 use crate::decimal;
 
@@ -39,15 +38,8 @@ pub mod iso {
 
     /// Writes the text.
     pub fn serialize<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
-        let decimals = match time.subsec_nanosecond() {
-            0 => 0,
-            nanos if nanos % 1_000_000 == 0 => 3,
-            nanos if nanos % 1_000 == 0 => 6,
-            _ => 9,
-        };
         let mut text = Text::new();
-        let printer = DateTimePrinter::new().precision(Some(decimals));
-        printer.print_timestamp(time, StdIoWrite(&mut text)).map_err(ser::Error::custom)?;
+        iso8601::print_time(*time, &mut text).map_err(ser::Error::custom)?;
         serializer.serialize_str(str::from_utf8(&text).map_err(ser::Error::custom)?)
     }
 
@@ -68,17 +60,8 @@ pub mod seconds {
         read(deserializer, "time", |spelling| match spelling {
             Spelling::Seconds(seconds) => Timestamp::from_duration(seconds)
                 .map_err(|_| "as seconds since 1970 it lies outside the years -9999 to 9999".into()),
-            Spelling::Iso(text) => DateTimeParser::new().parse_timestamp(text).map_err(|_| why_no_time(text)),
+            Spelling::Iso(text) => iso8601::parse_time(text).map_err(|why| why.to_string()),
         })
-    }
-
-    fn why_no_time(text: &str) -> String {
-        match DateTimeParser::new().parse_pieces(text) {
-            Ok(pieces) if pieces.offset().is_none() => "it has no zone; add Z or an offset such as +01:00",
-            Ok(_) => "it lies outside the years -9999 to 9999",
-            Err(_) => "it is no ISO 8601 date and time, such as 1984-01-22T15:45:00Z",
-        }
-        .into()
     }
 }
 
@@ -94,18 +77,12 @@ pub mod duration {
     /// Reads seconds, or ISO 8601 text in which a day has 24 hours. It must not be negative.
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
         read(deserializer, "duration", |spelling| {
-            let signed = match spelling {
-                Spelling::Seconds(seconds) => seconds,
-                Spelling::Iso(text) => parse_iso(text)
-                    .ok_or("it is no ISO 8601 duration in days or smaller units, such as PT1M30S")?,
-            };
-            signed.try_into().map_err(|_| "it is negative".into())
+            match spelling {
+                Spelling::Seconds(seconds) => seconds.try_into().map_err(|_| iso8601::Error::Negative),
+                Spelling::Iso(text) => iso8601::parse_duration(text),
+            }
+            .map_err(|why| why.to_string())
         })
-    }
-
-    fn parse_iso(text: &str) -> Option<SignedDuration> {
-        let span = SpanParser::new().parse_span(text).ok().filter(|span| span.get_weeks() == 0)?;
-        span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
     }
 }
 

@@ -28,6 +28,8 @@
 //! - Containers nest at most [`MAX_DEPTH`] deep.
 //! - An integer, decimal or timestamp has at most [`MAX_DIGITS`] digits in a row, or that many
 //!   bytes in binary.
+//! - An entry of a symbol table has at most [`MAX_SYMBOL_BYTES`] bytes. In binary, every field name,
+//!   annotation and symbol is such an entry.
 //! - There is no catalog, so a message that imports a shared symbol table is refused.
 
 mod binary;
@@ -42,7 +44,7 @@ use std::marker::PhantomData;
 
 pub use from_ion::FromIon;
 pub use ion_rs;
-use ion_rs::{Decoder, IonError, Reader, WriteAsIon, v1_0};
+use ion_rs::{Decoder, IonError, Reader, Symbol, WriteAsIon, v1_0};
 #[doc(no_inline)]
 pub use tidemill_api::Fault;
 use tidemill_api::{Codec, Decoding, Encoding};
@@ -53,6 +55,9 @@ pub const MAX_DEPTH: usize = 32;
 
 /// How long a number may be. Converting one takes time that grows with the square of its length.
 pub const MAX_DIGITS: usize = 1000;
+
+/// How long an entry of a symbol table may be. Two bytes refer to one, and each reference may copy it.
+pub const MAX_SYMBOL_BYTES: usize = 256;
 
 /// One top-level value. Either codec reads both encodings, and ignores annotations and later values.
 #[derive(Debug)]
@@ -99,14 +104,28 @@ impl<T: FromIon + WriteAsIon + 'static> Codec for Ion<T> {
         } else {
             let start = out.len();
             writer::write_binary(item, &mut *out).map_err(explain)?;
-            binary::screen(&out[start..])
+            let written = &out[start..];
+            binary::screen(written)?;
+            // Only a long message can have a long symbol, and the writer does not list its symbols.
+            if written.len() > MAX_SYMBOL_BYTES {
+                first_value(&mut Reader::new(v1_0::Binary, written).map_err(explain)?)?;
+            }
+            Ok(())
         }
     }
 }
 
 fn read<T: FromIon>(mut reader: Reader<impl Decoder, &[u8]>) -> Result<T, Fault> {
+    T::from_ion(first_value(&mut reader)?)
+}
+
+fn first_value<'a, D: Decoder>(reader: &'a mut Reader<D, &[u8]>) -> Result<Value<'a, D>, Fault> {
     let first = reader.next().map_err(explain)?.ok_or_else(|| Fault::bad_record("it has no value"))?;
-    T::from_ion(Value(first))
+    let mut symbols = first.symbol_table().application_symbols().iter().filter_map(Symbol::text);
+    if symbols.any(|text| text.len() > MAX_SYMBOL_BYTES) {
+        return Err(Fault::bad_record(format!("it has a symbol of more than {MAX_SYMBOL_BYTES} bytes")));
+    }
+    Ok(Value(first))
 }
 
 /// ion-rs adds several lines for each container around the place of an error.

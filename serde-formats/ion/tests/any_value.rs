@@ -2,8 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 use tidemill_api::{Codec, FaultKind};
-use tidemill_ion::ion_rs::{Blob, Decimal, Element, IonData, Timestamp};
-use tidemill_ion::{Ion, MAX_DEPTH, structure};
+use tidemill_ion::ion_rs::{Blob, Decimal, Element, IonData, Timestamp, ion_list};
+use tidemill_ion::{Ion, MAX_DEPTH, MAX_SYMBOL_BYTES, structure};
 
 const SAMPLES: [&str; 8] = [
     "[null,null.int,true,-12,123456789012345678901234567890123456789012,1.5e0,-0.01,12d20]",
@@ -39,13 +39,20 @@ fn text_has_spaces_only_in_quotes_and_s_expressions() {
 
 #[test]
 fn what_is_too_deep_to_read_is_not_written() {
-    let nested =
-        |depth| (0..depth).fold(Element::from(1), |inner, _| tidemill_ion::ion_rs::ion_list![inner].into());
+    let nested = |depth| (0..depth).fold(Element::from(1), |inner, _| ion_list![inner].into());
     for codec in codecs() {
         assert!(codec.encode_to_vec(&nested(MAX_DEPTH + 1)).is_err());
         let deepest = nested(MAX_DEPTH);
         assert_eq!(codec.decode_bytes(&codec.encode_to_vec(&deepest).unwrap()).unwrap(), deepest);
     }
+}
+
+#[test]
+fn a_symbol_that_is_too_long_to_read_is_not_written() {
+    let (codec, symbol) = (Ion::binary(), |length| Element::symbol("a".repeat(length)));
+    assert!(codec.encode_to_vec(&symbol(MAX_SYMBOL_BYTES + 1)).is_err());
+    let longest = symbol(MAX_SYMBOL_BYTES);
+    assert_eq!(codec.decode_bytes(&codec.encode_to_vec(&longest).unwrap()).unwrap(), longest);
 }
 
 #[test]
@@ -69,7 +76,7 @@ fn a_struct_has_renamed_optional_and_typed_fields() {
 }
 
 #[test]
-fn a_damaged_value_of_any_type_decodes_or_is_a_bad_record() {
+fn a_damaged_value_of_any_type_is_read_and_written_or_is_a_bad_record() {
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(500, |rounds| rounds.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(5);
     let binary = SAMPLES.map(|text| Ion::binary().encode_to_vec(&Element::read_one(text).unwrap()).unwrap());
@@ -87,7 +94,9 @@ fn a_damaged_value_of_any_type_decodes_or_is_a_bad_record() {
                 }
             }
             let kind = std::panic::catch_unwind(|| {
-                Ion::<Element>::text().decode_bytes(&bytes).err().map(|fault| fault.kind())
+                let [binary, text] = codecs();
+                let written = |value| binary.encode_to_vec(&value).and(text.encode_to_vec(&value));
+                text.decode_bytes(&bytes).and_then(written).err().map(|fault| fault.kind())
             });
             assert!(matches!(kind, Ok(None | Some(FaultKind::BadRecord))), "{}", bytes.escape_ascii());
         }

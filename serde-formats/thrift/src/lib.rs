@@ -18,7 +18,8 @@ use tidemill_api::{Codec, Decoding, Encoding, Fault};
 ///
 /// What follows the struct is ignored, because some writers send their whole buffer.
 ///
-/// Every struct that `thrift --gen rs` writes is [`TSerializable`], and needs nothing more:
+/// Every struct that `thrift --gen rs` writes is [`TSerializable`]. Generated code may import
+/// `thrift::server`, so depend on `thrift` with its default features.
 ///
 /// ```
 /// use tidemill_api::Codec;

@@ -114,6 +114,23 @@ fn a_shared_symbol_table_is_refused_however_many_symbols_it_claims() {
 }
 
 #[test]
+fn a_long_symbol_cannot_be_copied_once_for_each_reference() {
+    let table = format!(r#"$ion_symbol_table::{{symbols:["{}"]}}"#, "a".repeat(MEGABYTE / 2));
+    let references = format!("{{{}{}", "id:$10,".repeat(MEGABYTE / 14), &VALID[1..]);
+    assert_refused(IonText, table + &references, "symbol of more than 256 bytes");
+}
+
+#[test]
+fn long_runs_of_small_things_are_read_in_linear_time() {
+    for piece in ["a ", "$1", "+ ", "'' ", "'''a''' ", "/**/", "a::b ", "{{}}", "[]", "2007T "] {
+        let run = format!("({})", piece.repeat(MEGABYTE / 16 / piece.len()));
+        assert!(decode(IonText, with_unknown_field(&run)).is_ok(), "{piece}");
+    }
+    let tables = r#"$ion_symbol_table::{imports:$ion_symbol_table,symbols:["a"]}"#.repeat(MEGABYTE / 64);
+    assert!(decode(IonText, tables + VALID).is_ok());
+}
+
+#[test]
 fn a_huge_number_is_refused_before_it_is_converted() {
     let digits = "9".repeat(MEGABYTE);
     for number in [digits.clone(), format!("-0x{digits}"), format!("1.{digits}"), format!("1d-{digits}")] {

@@ -47,10 +47,16 @@ pub mod codecs {
     pub use tidemill_avro::{Avro, AvroSchema};
     #[cfg(feature = "confluent")]
     pub use tidemill_confluent::{self as confluent, Confluent};
+    #[cfg(feature = "ion")]
+    pub use tidemill_ion::{self as ion, Ion};
     #[cfg(feature = "json")]
     pub use tidemill_json::{Json, time as json_time};
     #[cfg(feature = "protobuf")]
     pub use tidemill_protobuf::Protobuf;
+    #[cfg(feature = "thrift")]
+    pub use tidemill_thrift::Thrift;
+    #[cfg(feature = "xml")]
+    pub use tidemill_xml::{self as xml, Xml};
 }
 
 // librdkafka allocates each record on one thread and frees it on another, which glibc does slowly.

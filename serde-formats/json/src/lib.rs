@@ -28,6 +28,7 @@ use tidemill_api::{Codec, Decoding, Encoding, Fault};
 #[derive(Debug)]
 pub struct Json<T> {
     format: &'static str,
+    objects_only: bool,
     item: PhantomData<fn() -> T>,
 }
 
@@ -39,7 +40,13 @@ impl<T> Json<T> {
 
     /// The same under another [format name](Codec::format), to tell two layouts of one type apart.
     pub fn flavour(format: &'static str) -> Self {
-        Self { format, item: PhantomData }
+        Self { format, objects_only: false, item: PhantomData }
+    }
+
+    /// Refuses anything but an object. serde alone would also fill a struct from an array, by position.
+    #[must_use]
+    pub fn objects_only(self) -> Self {
+        Self { objects_only: true, ..self }
     }
 }
 
@@ -60,6 +67,9 @@ impl<T: Serialize + DeserializeOwned + 'static> Codec for Json<T> {
     fn decode(&self, bytes: &[u8], _: &Decoding<'_>) -> Result<T, Fault> {
         // One pass over the whole text is cheaper than serde_json's check of each string.
         let text = str::from_utf8(bytes).map_err(Fault::bad_record)?;
+        if self.objects_only && !text.trim_ascii_start().starts_with('{') {
+            return Err(Fault::bad_record("it is no JSON object"));
+        }
         serde_json::from_str(text).map_err(explain)
     }
 

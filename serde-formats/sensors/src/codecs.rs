@@ -7,10 +7,15 @@ use tidemill_api::codecs::{Via, WireForm};
 use tidemill_api::{Codec, Fault, SharedCodec};
 use tidemill_avro::{Avro, AvroSchema};
 use tidemill_confluent::{Confluent, Registry};
+use tidemill_ion::ion_rs::WriteAsIon;
+use tidemill_ion::{FromIon, Ion};
 use tidemill_json::Json;
 use tidemill_protobuf::Protobuf;
+use tidemill_thrift::Thrift;
+use tidemill_thrift::thrift::protocol::TSerializable;
+use tidemill_xml::{Element, Xml};
 
-use crate::{Format, avro, json, protobuf};
+use crate::{Format, avro, ion, json, protobuf, thrift, xml};
 
 /// Makes the codec of a format, given the schemas from outside that some formats need.
 #[derive(Clone, Default)]
@@ -39,19 +44,23 @@ impl Codecs {
         };
         Ok(match format {
             Format::Protobuf => shared(Protobuf::<M::Protobuf>::new()),
-            Format::Json => shared(Json::<M::Json>::flavour(format.name())),
-            Format::JsonIso => shared(Json::<M::JsonIso>::flavour(format.name())),
+            Format::Json => shared(Json::<M::Json>::flavour(format.name()).objects_only()),
+            Format::JsonIso => shared(Json::<M::JsonIso>::flavour(format.name()).objects_only()),
             Format::Avro => shared(Avro::<M::Avro>::new(M::avro_schema()).also_reading(&self.writer_schemas)),
             Format::ConfluentProtobuf => shared(Confluent::protobuf(
                 registry()?,
                 Protobuf::<M::Protobuf>::new(),
-                M::PROTOBUF_NAME,
+                &format!("{}.{}", protobuf::PACKAGE, M::NAME),
                 &protobuf::FILES,
             )?),
             Format::ConfluentJson => {
-                shared(Confluent::json(registry()?, Json::<M::Json>::new(), M::JSON_SCHEMA))
+                shared(Confluent::json(registry()?, Json::<M::Json>::new().objects_only(), M::JSON_SCHEMA))
             }
             Format::ConfluentAvro => shared(Confluent::<M::Avro>::avro(registry()?, M::avro_schema())),
+            Format::Xml => shared(Xml::<M::Xml>::new(M::NAME)),
+            Format::Thrift => shared(Thrift::<M::Thrift>::new()),
+            Format::IonBinary => shared(Ion::<M::Ion>::binary()),
+            Format::IonText => shared(Ion::<M::Ion>::text()),
         })
     }
 }
@@ -66,8 +75,11 @@ trait Message: Sized + 'static {
     type Json: WireForm<Model = Self> + Serialize + DeserializeOwned;
     type JsonIso: WireForm<Model = Self> + Serialize + DeserializeOwned;
     type Avro: WireForm<Model = Self> + Serialize + DeserializeOwned;
+    type Xml: WireForm<Model = Self> + Element;
+    type Thrift: WireForm<Model = Self> + TSerializable;
+    type Ion: WireForm<Model = Self> + FromIon + WriteAsIon;
 
-    const PROTOBUF_NAME: &str;
+    const NAME: &str;
     const JSON_SCHEMA: &str;
 
     fn avro_schema() -> &'static AvroSchema;
@@ -78,8 +90,11 @@ impl Message for SensorState {
     type Json = json::State<false>;
     type JsonIso = json::State<true>;
     type Avro = avro::SensorState;
+    type Xml = xml::SensorState;
+    type Thrift = thrift::SensorState;
+    type Ion = ion::SensorState;
 
-    const PROTOBUF_NAME: &str = "fillmore_labs.kafka.sensors.proto.v1.SensorState";
+    const NAME: &str = "SensorState";
     const JSON_SCHEMA: &str = include_str!("../schemas/sensor_state.schema.json");
 
     fn avro_schema() -> &'static AvroSchema {
@@ -92,8 +107,11 @@ impl Message for StateDuration {
     type Json = json::Lasted<false>;
     type JsonIso = json::Lasted<true>;
     type Avro = avro::StateDuration;
+    type Xml = xml::StateDuration;
+    type Thrift = thrift::StateDuration;
+    type Ion = ion::StateDuration;
 
-    const PROTOBUF_NAME: &str = "fillmore_labs.kafka.sensors.proto.v1.StateDuration";
+    const NAME: &str = "StateDuration";
     const JSON_SCHEMA: &str = include_str!("../schemas/state_duration.schema.json");
 
     fn avro_schema() -> &'static AvroSchema {

@@ -18,11 +18,19 @@ pub enum Format {
     ConfluentJson,
     /// A schema id, then an Avro datum.
     ConfluentAvro,
+    /// XML.
+    Xml,
+    /// Thrift's binary protocol.
+    Thrift,
+    /// Amazon Ion, binary.
+    IonBinary,
+    /// Amazon Ion, text.
+    IonText,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 11] = [
         Self::Protobuf,
         Self::Json,
         Self::JsonIso,
@@ -30,6 +38,10 @@ impl Format {
         Self::ConfluentProtobuf,
         Self::ConfluentJson,
         Self::ConfluentAvro,
+        Self::Xml,
+        Self::Thrift,
+        Self::IonBinary,
+        Self::IonText,
     ];
 
     /// The name that users choose it by.
@@ -42,12 +54,16 @@ impl Format {
             Self::ConfluentProtobuf => "confluent-protobuf",
             Self::ConfluentJson => "confluent-json",
             Self::ConfluentAvro => "confluent-avro",
+            Self::Xml => "xml",
+            Self::Thrift => "thrift",
+            Self::IonBinary => "ion-binary",
+            Self::IonText => "ion-text",
         }
     }
 
     /// Whether a message is written as one line of text.
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Json | Self::JsonIso)
+        matches!(self, Self::Json | Self::JsonIso | Self::Xml | Self::IonText)
     }
 
     /// Whether it needs a schema registry.

@@ -10,7 +10,6 @@ use tidemill_api::{Codec, Fault};
 use tidemill_json::{Json, time};
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "an object with id, time and position")]
 pub(crate) struct State<const ISO: bool> {
     id: Id,
     time: Time<ISO>,
@@ -18,7 +17,6 @@ pub(crate) struct State<const ISO: bool> {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "an object with id, time, position and duration")]
 pub(crate) struct Lasted<const ISO: bool> {
     id: Id,
     time: Time<ISO>,

@@ -14,10 +14,13 @@
 mod avro;
 mod codecs;
 mod format;
+mod ion;
 mod json;
 mod nanos;
 mod protobuf;
 mod recognize;
+mod thrift;
+mod xml;
 
 pub use codecs::Codecs;
 pub use format::{Format, UnknownFormat};

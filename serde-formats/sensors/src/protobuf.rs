@@ -14,6 +14,8 @@ use generated::Reading;
 use generated::reading::Position;
 pub(crate) use generated::{SensorState, StateDuration};
 
+pub(crate) const PACKAGE: &str = "fillmore_labs.kafka.sensors.proto.v1";
+
 macro_rules! schema_file {
     ($name:literal) => {
         ($name, include_str!(concat!("../schemas/", $name)))

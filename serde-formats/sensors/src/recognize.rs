@@ -19,6 +19,7 @@ pub fn recognize(bytes: &[u8]) -> Option<Format> {
         _ => first_that_decodes(bytes).map(|format| match format {
             // Each flavour reads the other, so only the spelling tells them apart.
             Format::Json if crate::json::has_iso_time(bytes) => Format::JsonIso,
+            Format::IonBinary if !bytes.starts_with(&[0xE0]) => Format::IonText,
             format => format,
         }),
     }

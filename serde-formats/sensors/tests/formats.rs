@@ -45,12 +45,12 @@ impl Vector {
             codecs
                 .writer_schemas
                 .extend(line.get("writer_schema").map(|json| AvroSchema::parse(&json.to_string()).unwrap()));
-            let format = line["format"].as_str().unwrap().parse().ok()?;
+            let format = line["format"].as_str().unwrap().parse().unwrap();
             let (states, durations) =
                 (codecs.sensor_state(format).unwrap(), codecs.state_duration(format).unwrap());
-            Some(Self { format, bytes: unhex(&line["hex"]), headers, states, durations, line })
+            Self { format, bytes: unhex(&line["hex"]), headers, states, durations, line }
         };
-        file.lines().filter_map(vector).collect()
+        file.lines().map(vector).collect()
     }
 
     fn is_reading(&self) -> bool {
@@ -197,6 +197,11 @@ fn json_times_have_three_six_or_nine_decimals_and_their_true_value_before_1970()
         assert_eq!(written(&json), numeric);
         assert_eq!(written(&json_iso), format!(r#"{{"id":"a","time":"{iso}","position":"on"}}"#));
     }
+}
+
+#[test]
+fn a_json_array_is_no_reading() {
+    assert!(Codecs::default().sensor_state(Format::Json).unwrap().decode_bytes(br#"["a",0,"on"]"#).is_err());
 }
 
 #[test]

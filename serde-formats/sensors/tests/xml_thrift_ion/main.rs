@@ -6,7 +6,7 @@ mod ion;
 mod thrift;
 mod xml;
 
-use sensors_formats::Format;
+use sensors_formats::{Codecs, Format};
 use sensors_model::{Duration, Position, Reading, SensorState, StateDuration, Timestamp};
 use tidemill_api::{Fault, FaultKind, SharedCodec};
 
@@ -14,11 +14,11 @@ const FORMATS: [Format; 4] = [Format::Xml, Format::Thrift, Format::IonBinary, Fo
 const MEGABYTE: usize = 1 << 20;
 
 fn states(format: Format) -> SharedCodec<SensorState> {
-    format.sensor_state()
+    Codecs::default().sensor_state(format).unwrap()
 }
 
 fn durations(format: Format) -> SharedCodec<StateDuration> {
-    format.state_duration()
+    Codecs::default().state_duration(format).unwrap()
 }
 
 /// On since 1970.

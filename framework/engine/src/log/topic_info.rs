@@ -59,10 +59,12 @@ impl TopicInfo {
     /// The partition of a key, or else the one that stands for `keyless`.
     #[inline]
     pub(crate) fn route(&self, key: Option<&[u8]>, keyless: Partition) -> Partition {
-        key.map_or_else(
-            || Partition(keyless.0 % self.partitions),
-            |key| Partition::of_key(key, self.partitions),
-        )
+        match key {
+            // Spares the hash for every record of an embedded job.
+            _ if self.partitions == 1 => Partition(0),
+            Some(key) => Partition::of_key(key, self.partitions),
+            None => Partition(keyless.0 % self.partitions),
+        }
     }
 
     /// Refuses now what the log would refuse later, when it could only fail the whole transaction.

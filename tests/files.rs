@@ -135,6 +135,10 @@ fn tables_as_people_save_them_give_the_same_results() {
         format!("# Sensor ID,Time_Stamp,POSITION\n{rows}"),
         format!("\"Heat\n(°C)\",{header}\n{}", rows.replace("Sensor", "\"warm,\n\nand \"\"dry\"\"\",Sensor")),
         format!("{header},note\n{}", rows.replace('\n', ",\"checked\nby Ann\"\n")),
+        format!(
+            "note, {header}\n{}",
+            rows.replace("Sensor 1", " \"a, \"\"b\"\", \"\"c\"\"\",  \"Sensor 1\" ")
+        ),
         format!("sensor,date,time,state\n{}", rows.replace('T', ",")),
         each_line(&|row| row.rsplit(',').collect::<Vec<_>>().join(",") + ","),
         each_line(&|row| format!("\"{}\"", row.replace(',', "\", \""))),
@@ -142,6 +146,11 @@ fn tables_as_people_save_them_give_the_same_results() {
         assert_eq!(enrich(&[], &variant).success(), EXAMPLE_RESULTS, "{variant}");
     }
     assert_eq!(enrich(&[], header).success() + &enrich(&[], "").success(), "");
+}
+
+#[test]
+fn an_endless_id_is_a_bad_line() {
+    assert_errors(&enrich(&[], CSV.replacen("Sensor 1", &"x".repeat(999_900), 1)), &[(2, "id is longer")]);
 }
 
 #[test]
@@ -265,6 +274,7 @@ fn a_time_with_two_meanings_is_refused_until_a_flag_chooses() {
         let output = enrich_times(&["--time-zone", "-05:00", "--time-format", format], &[time]).success();
         assert_eq!(start_times(&output), [expected]);
     }
+    assert!(enrich_times(&[], &["10:45:00"]).stderr.contains("--date-column"));
     assert!(enrich_times(&[], &["1.70407E+09"]).stderr.contains("rounded"));
     for flags in
         [["--time-zone", "Mars/Olympus"], ["--time-format", "dd/mm/yyyy"], ["--time-format", "%H:%M"]]

@@ -11,6 +11,9 @@ use super::time::Times;
 use super::{Event, excerpt};
 use crate::printer::FORGOTTEN;
 
+/// Far above any real id, and low enough for a record with it to fit a topic.
+const MAX_ID_BYTES: usize = 100_000;
+
 pub(super) enum Cell<'a> {
     Text(Cow<'a, str>),
     /// A JSON number, as it is written.
@@ -36,6 +39,9 @@ impl Interpreter {
     #[inline]
     pub(super) fn event(&mut self, cells: &ByColumn<Cell<'_>>) -> Result<Event, Fault> {
         let id = tidy_id(self.required(cells, Column::Id)?);
+        if id.as_str().len() > MAX_ID_BYTES {
+            return Err(Fault::bad_record(format!("the id is longer than {MAX_ID_BYTES} bytes")));
+        }
         let word = self.required(cells, Column::Position)?;
         let position = match position(word) {
             Some(position) => position,
@@ -49,6 +55,9 @@ impl Interpreter {
         let time = match (&cells[Column::Time], &cells[Column::Date]) {
             (Some(Cell::Number(_)), _) => self.times.read_json_number(text),
             (_, Some(date)) if is_time_of_day(text) => self.times.read(&format!("{} {text}", date.text())),
+            (_, None) if is_time_of_day(text) && !self.times.has_pattern() => {
+                Err(self.names.missing(Column::Date, &format!("the time {}", excerpt(text))))
+            }
             _ => self.times.read(text),
         }?;
         Ok((id.clone(), Some(SensorState { id, reading: Reading { time, position } })))

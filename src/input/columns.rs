@@ -115,7 +115,7 @@ impl Names {
         chosen.or_else(|| Column::usually_named(&name).filter(|&column| self.folded[column].is_none()))
     }
 
-    /// The fault of a header or an object (the `holder`) that lacks this column.
+    /// The fault of a `holder`, such as a header, that lacks this column.
     pub(super) fn missing(&self, column: Column, holder: &str) -> Fault {
         match &self.as_typed[column] {
             Some(name) => Fault::bad_record(format!("{holder} has no {}", excerpt(name)))

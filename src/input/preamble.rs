@@ -4,6 +4,7 @@ use tidemill::Fault;
 
 use super::cells::{Interpreter, resembles_reading};
 use super::header::{Header, Unfit};
+use super::lines::MAX_LINE_BYTES;
 use super::rows::{Splitter, has_unpaired_quote};
 use super::table::Table;
 use super::{Chunk, FileName, Layout, excerpt, json};
@@ -94,7 +95,7 @@ impl Preamble {
     fn joined_with(&self, line: &[u8]) -> Option<Vec<u8>> {
         let opening = self.lines.iter().rposition(|(_, line)| has_unpaired_quote(line))?;
         let parts: Vec<_> = self.lines[opening..].iter().map(|(_, line)| &line[..]).chain([line]).collect();
-        has_unpaired_quote(line).then(|| parts.join(&b' '))
+        has_unpaired_quote(line).then(|| parts.join(&b' ')).filter(|text| text.len() <= MAX_LINE_BYTES)
     }
 
     fn try_header(

@@ -1,5 +1,7 @@
 //! Splits the text of one row into its cells.
 
+use std::borrow::Cow;
+
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
 pub(super) struct Splitter {
@@ -18,6 +20,7 @@ impl Splitter {
     /// Returns nothing if the text ends inside quotes.
     #[inline]
     pub(super) fn split(&mut self, text: &[u8]) -> Option<Row<'_>> {
+        let text = &*without_spaces_before_quotes(text, self.separator);
         if self.bytes.len() < text.len() + 2 {
             self.bytes.resize(text.len() + 2, 0);
             self.ends.resize(text.len() + 2, 0);
@@ -45,12 +48,7 @@ impl<'a> Row<'a> {
     #[inline]
     pub(super) fn get(&self, index: usize) -> Option<&'a [u8]> {
         let end = *self.ends.get(index)?;
-        let cell = &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..end];
-        Some(match cell.trim_ascii() {
-            // To the parser, quotes that follow a space are part of the text.
-            [b'"', quoted @ .., b'"'] if cell.starts_with(b" ") => quoted,
-            trimmed => trimmed,
-        })
+        Some(self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..end].trim_ascii())
     }
 
     pub(super) fn cells_from(&self, first: usize) -> impl Iterator<Item = &'a [u8]> {
@@ -61,6 +59,26 @@ impl<'a> Row<'a> {
     pub(super) fn is_blank_from(&self, first: usize) -> bool {
         self.cells_from(first).all(<[u8]>::is_empty)
     }
+}
+
+/// The parser takes a quote for an opening one only at the very start of a cell, but people type `a, "b, c"`.
+#[inline]
+fn without_spaces_before_quotes(text: &[u8], separator: u8) -> Cow<'_, [u8]> {
+    if !memchr::memchr_iter(b'"', text).any(|quote| text[..quote].ends_with(b" ")) {
+        return text.into();
+    }
+    let (mut tidy, mut cell_start, mut in_quotes) = (Vec::with_capacity(text.len()), 0, false);
+    for &byte in text {
+        if byte == b'"' && tidy[cell_start..].iter().rev().all(|&before| before == b' ') {
+            tidy.truncate(cell_start);
+        }
+        tidy.push(byte);
+        in_quotes ^= byte == b'"' && tidy[cell_start] == b'"';
+        if byte == separator && !in_quotes {
+            cell_start = tidy.len();
+        }
+    }
+    tidy.into()
 }
 
 /// Whether the line opens or closes a quote that it does not match itself.

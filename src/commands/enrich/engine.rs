@@ -7,7 +7,7 @@ use sensors_formats::Format;
 use sensors_model::{SensorId, SensorState, StateDuration};
 use tidemill::codecs::{Nullable, Utf8};
 use tidemill::log::{Offset, RecordTime};
-use tidemill::{BoxError, Embedded, Error, Fault, TopicWriter};
+use tidemill::{BoxError, Codec, Embedded, Error, Fault, TopicWriter};
 
 use super::packed::{PackedReading, PackedResult};
 use crate::input::{BadLine, Chunk};
@@ -54,7 +54,9 @@ impl Engine {
     fn run(&mut self, mut chunk: Chunk) -> Result<Enriched, BoxError> {
         // A result keeps the record time of its reading, so that can carry the index of the line.
         for (index, line) in (0..).zip(&chunk.lines) {
-            self.writer.send(&Some(line.id.clone()), &line.state, RecordTime(index))?;
+            // A reading names its sensor itself.
+            let key = line.state.is_none().then(|| line.id.clone());
+            self.writer.send(&key, &line.state, RecordTime(index))?;
         }
         self.writer.flush()?;
         let first_offset = self.next_offset;
@@ -73,7 +75,8 @@ impl Engine {
 
         let mut results = vec![None; chunk.lines.len()];
         self.job.take(self.output.name(), |record| {
-            results[record.time.0 as usize] = self.output.decode(&record)?.1;
+            results[record.time.0 as usize] =
+                record.value.map(|value| PackedResult.decode_bytes(value)).transpose()?;
             Ok::<_, BoxError>(())
         })?;
         for letter in self.job.take_dead_letters()? {

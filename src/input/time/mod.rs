@@ -110,6 +110,10 @@ impl Times {
         .map_err(|fault| blame(fault, text))
     }
 
+    pub(super) fn has_pattern(&self) -> bool {
+        matches!(self.format, Some(TimeFormat::Pattern(_)))
+    }
+
     #[inline]
     fn parse(&mut self, text: &str) -> Result<Written, Fault> {
         let number = || Number::from_text(text).unwrap_or_else(|| Err(misfit("it is no number")));

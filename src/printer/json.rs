@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use sensors_formats::Format;
+use sensors_formats::{Codecs, Format};
 use sensors_model::{Duration, SensorId, SensorState, StateDuration};
 use serde::Serialize;
 use tidemill::{BoxError, Encoding, HeadersBuf, Role, SharedCodec};
@@ -34,9 +34,13 @@ pub(super) struct JsonLines {
 }
 
 impl JsonLines {
-    pub(super) fn new() -> Self {
-        let (readings, results) = (Format::JsonIso.sensor_state(), Format::JsonIso.state_duration());
-        Self { readings, results, text: Vec::new() }
+    pub(super) fn new() -> Result<Self, BoxError> {
+        let (codecs, format) = (Codecs::default(), Format::JsonIso);
+        Ok(Self {
+            readings: codecs.sensor_state(format)?,
+            results: codecs.state_duration(format)?,
+            text: Vec::new(),
+        })
     }
 }
 

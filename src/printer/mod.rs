@@ -32,14 +32,14 @@ enum StyleName {
 }
 
 impl PrinterArgs {
-    pub(crate) fn open(&self) -> Printer {
+    pub(crate) fn open(&self) -> Result<Printer, BoxError> {
         let default = if io::stdout().is_terminal() { StyleName::Table } else { StyleName::JsonIso };
         let style: Box<dyn Style> = match self.output.unwrap_or(default) {
             StyleName::Table => Box::new(Table::default()),
-            StyleName::JsonIso => Box::new(JsonLines::new()),
+            StyleName::JsonIso => Box::new(JsonLines::new()?),
             StyleName::Csv => Box::new(Csv::default()),
         };
-        Printer(style)
+        Ok(Printer(style))
     }
 }
 

@@ -1,11 +1,10 @@
 //! Runs chunks of lines through the job on the embedded log, and traces what comes out back to its line.
 
 use std::iter;
+use std::sync::Arc;
 
-use sensors::job::{self, Readings, Results, Rules};
-use sensors_formats::Format;
+use sensors::job::{self, Results, Rules};
 use sensors_model::{SensorId, SensorState, StateDuration};
-use tidemill::codecs::{Nullable, Utf8};
 use tidemill::log::{Offset, RecordTime};
 use tidemill::{BoxError, Codec, Embedded, Error, Fault, TopicWriter};
 
@@ -45,9 +44,9 @@ struct Engine {
 
 impl Engine {
     fn start(rules: Rules) -> Result<Self, Error> {
-        let input = Readings::new("readings", Nullable::new(Utf8::of()), Nullable::new(PackedReading));
-        let output = Results::new("results", Utf8::of(), Nullable::new(PackedResult));
-        let job = Embedded::start(job::topology(&input, Format::Protobuf, &output, rules))?;
+        let input = job::readings("readings", Arc::new(PackedReading));
+        let output = job::results("results", Arc::new(PackedResult));
+        let job = Embedded::start(job::topology(&input, Arc::new(PackedResult), &output, rules))?;
         Ok(Self { writer: job.writer(&input)?, job, output, next_offset: Offset(0) })
     }
 

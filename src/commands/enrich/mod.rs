@@ -37,7 +37,7 @@ pub(crate) struct Enrich {
 impl Enrich {
     pub(crate) fn execute(self) -> Outcome {
         let (input, mut progress) = self.input.open(&self.file)?;
-        let (file, mut printer, mut complaints) = (input.name(), self.printer.open(), Complaints::default());
+        let (file, mut printer, mut complaints) = (input.name(), self.printer.open()?, Complaints::default());
         let (mut rules, mut summary) = (self.rules, Summary::default());
         if self.summary {
             rules.no_intermediate = false;

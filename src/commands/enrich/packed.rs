@@ -49,6 +49,11 @@ impl Codec for PackedResult {
         pack(&lasted.id, lasted.reading, out);
         Ok(())
     }
+
+    #[inline]
+    fn size_bound(&self, lasted: &StateDuration) -> Option<usize> {
+        Some(size_of::<StateDuration>() + lasted.id.as_str().len())
+    }
 }
 
 #[inline]

@@ -1,8 +1,9 @@
 //! The `sensors` program.
 
 mod commands;
-mod lines;
+mod input;
 mod printer;
+mod summary;
 
 use std::process::ExitCode;
 

@@ -315,9 +315,9 @@ fn a_clock_time_that_daylight_saving_skips_or_repeats_is_refused() {
 }
 
 #[test]
-fn a_missing_flag_is_not_reported_for_every_line() {
+fn every_line_that_lacks_a_flag_is_reported_but_the_help_only_first_and_last() {
     let finished = enrich(&[], format!("id,time,state\n{}", "a,2024-01-01 10:00:00,on\n".repeat(20_000)));
-    let mut expected: Vec<_> = (2..12).map(|number| (number, "no zone")).collect();
+    let mut expected: Vec<_> = (2..=20_001).map(|number| (number, "no zone")).collect();
     expected.push((20_001, "the last of 20000 lines"));
     assert_errors(&finished, &expected);
     assert_eq!(finished.stderr.matches("--time-zone").count(), 2);

@@ -23,6 +23,8 @@ use tidemill::codecs::AvroSchema;
 use tidemill::shell::RegistryArgs;
 use tidemill::{BoxError, Encoding, Fault, HeadersBuf, Role, SharedCodec};
 
+use crate::input::{BadLine, FileName};
+
 type Outcome = Result<ExitCode, BoxError>;
 
 const INPUT_TOPIC: &str = "input-topic";
@@ -89,6 +91,13 @@ impl Complaints {
     fn report(&mut self, place: &str, cause: &str, help: Option<&str>) {
         self.any = true;
         tidemill::shell::report(&format!("{place}: {cause}"), help);
+    }
+
+    fn report_lines(&mut self, file: &FileName, mut bad_lines: Vec<BadLine>) {
+        bad_lines.sort_by_key(|line| line.number);
+        for BadLine { number, fault } in bad_lines {
+            self.report(&file.at_line(number), &fault.to_string(), fault.help());
+        }
     }
 
     fn exit_code(&self) -> ExitCode {

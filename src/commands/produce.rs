@@ -3,14 +3,14 @@ use std::path::PathBuf;
 use sensors::job;
 use sensors_formats::Format;
 use tidemill::shell::ClusterArgs;
-use tidemill::{Clock, Error, SystemClock, TopicWriter};
+use tidemill::{Clock, Error, FaultKind, SystemClock, TopicWriter};
 
 use super::{Complaints, INPUT_TOPIC, Outcome, SchemaArgs, format_parser};
-use crate::lines::Lines;
+use crate::input::{BadLine, Chunk, InputArgs, Line};
 
 #[derive(clap::Args)]
 pub(crate) struct Produce {
-    /// JSON lines as for enrich, or - for stdin
+    /// A table or JSON lines as for enrich, or - for stdin
     #[arg(default_value = "-")]
     file: PathBuf,
 
@@ -32,30 +32,32 @@ pub(crate) struct Produce {
 
     #[command(flatten)]
     schemas: SchemaArgs,
+
+    #[command(flatten)]
+    input: InputArgs,
 }
 
 impl Produce {
     pub(crate) fn execute(self) -> Outcome {
-        let mut lines = Lines::open(&self.file)?;
+        let (input, mut progress) = self.input.open(&self.file)?;
         let topic = job::readings(&self.input_topic, self.schemas.codecs()?.sensor_state(self.input_format)?);
         let mut writer = TopicWriter::open(&*self.cluster.connect()?, &topic)?;
-        let (mut complaints, mut bad_lines) = (Complaints::default(), Vec::new());
+        let (file, mut complaints) = (input.name(), Complaints::default());
 
-        while lines.next_chunk(|number, line| {
-            // Stamped with its own time, an old reading would be deleted at once by the topic's retention.
-            let sent = line.map(|(id, state)| {
-                writer.send(&(!self.no_key || state.is_none()).then_some(id), &state, SystemClock.wall())
-            });
-            match sent {
-                Err(fault) | Ok(Err(Error::Unwritable(fault))) => bad_lines.push((number, fault)),
-                Ok(other) => other?,
+        for chunk in input {
+            let Chunk { lines, mut bad_lines } = chunk?;
+            for Line { number, id, state } in lines {
+                let key = (!self.no_key || state.is_none()).then_some(id);
+                // Stamped with its own time, an old reading would be deleted at once by the topic's retention.
+                match writer.send(&key, &state, SystemClock.wall()) {
+                    Err(Error::Unwritable(fault)) if fault.kind() == FaultKind::BadRecord => {
+                        bad_lines.push(BadLine { number, fault })
+                    }
+                    other => other?,
+                }
             }
-            Ok(())
-        })? {
             writer.flush()?;
-            for (number, fault) in bad_lines.drain(..) {
-                complaints.report(&lines.place(number), &fault.to_string(), fault.help());
-            }
+            progress.make_way(|| complaints.report_lines(&file, bad_lines));
         }
         Ok(complaints.exit_code())
     }

@@ -164,7 +164,7 @@ impl Input {
         }
         let mut chunk = Chunk::default();
         layout.break_off(&mut chunk);
-        chunk.bad_lines.extend(self.repeats.left_out());
+        chunk.bad_lines.extend(self.repeats.reminders());
         Ok(chunk)
     }
 }

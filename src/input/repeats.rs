@@ -1,4 +1,4 @@
-//! Keeps one missing flag from giving a million errors.
+//! Keeps one missing flag from giving the same help a million times.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,8 @@ use tidemill::Fault;
 
 use super::BadLine;
 
-const MAX_REPORTS: u64 = 10;
+/// After more lines than this, the help has scrolled away.
+const SCREENFUL: u64 = 10;
 
 /// Bad lines that have the same remedy, by their help. Help never quotes the file, so there are few.
 #[derive(Default)]
@@ -19,26 +20,22 @@ struct Repeat {
 }
 
 impl Repeats {
-    /// Leaves the help with the first of its lines, and removes those that are only to be counted.
-    pub(super) fn thin_out(&mut self, bad_lines: &mut Vec<BadLine>) {
-        bad_lines.retain_mut(|BadLine { number, fault }| {
-            let Some(help) = fault.help() else { return true };
-            let Some(repeat) = self.0.get_mut(help) else {
-                self.0.insert(help.to_owned(), Repeat { first_line: *number, last_line: *number, count: 1 });
-                return true;
-            };
-            (repeat.last_line, repeat.count) = (*number, repeat.count + 1);
-            let is_reported = repeat.count <= MAX_REPORTS;
-            if is_reported {
+    /// Leaves the help with the first of its lines alone.
+    pub(super) fn thin_out(&mut self, bad_lines: &mut [BadLine]) {
+        for BadLine { number, fault } in bad_lines {
+            let Some(help) = fault.help() else { continue };
+            if let Some(repeat) = self.0.get_mut(help) {
+                (repeat.last_line, repeat.count) = (*number, repeat.count + 1);
                 *fault = Fault::bad_record(fault.to_string());
+            } else {
+                self.0.insert(help.to_owned(), Repeat { first_line: *number, last_line: *number, count: 1 });
             }
-            is_reported
-        });
+        }
     }
 
-    /// One report for each remedy whose lines were not all reported.
-    pub(super) fn left_out(&mut self) -> impl Iterator<Item = BadLine> {
-        self.0.drain().filter(|(_, repeat)| repeat.count > MAX_REPORTS).map(|(help, repeat)| {
+    /// A closing report for each remedy that fits many lines.
+    pub(super) fn reminders(&mut self) -> impl Iterator<Item = BadLine> {
+        self.0.drain().filter(|(_, repeat)| repeat.count > SCREENFUL).map(|(help, repeat)| {
             let Repeat { first_line, last_line, count } = repeat;
             let cause = format!("this is the last of {count} lines that were skipped like line {first_line}");
             BadLine { number: last_line, fault: Fault::bad_record(cause).with_help(help) }

@@ -11,7 +11,8 @@ fetch_jars "$root/benches/kafka-streams/pom.xml" "$baseline"
 "${java}c" --release 17 -cp "$baseline/*" -d "$baseline" benches/kafka-streams/src/main/java/SensorBaseline.java
 
 choose_kafka_port
-start_kafka
+# Kafka's own default. Without it the thread that joins first gets a head start, and the other finishes alone.
+kafka_settings=group.initial.rebalance.delay.ms=3000 start_kafka
 "$java" -version 2>&1 | head -n 1
 "$target/release/versus" --brokers "127.0.0.1:$kafka_port" --program "$target/release/sensors" \
   --java "$java" --classpath "$baseline:$baseline/*" "$@"

@@ -168,15 +168,24 @@ fn flags_name_other_columns_and_settle_between_two() {
     );
 
     let table = CSV.replace("sensor,", "id,name,").replace("Sensor 1", "7,Sensor 1");
-    let objects = json_example().replace("\"id\"", "\"id\":7,\"name\"");
-    for input in [table, objects] {
+    let objects = json_example().replace("\"id\"", "\"sensor\":7,\"name\"");
+    for (input, rival) in [(table, "id"), (objects, "sensor")] {
         let refused = enrich(&[], &input);
         assert!(
-            refused.stderr.contains("line 1: both \"id\" and \"name\"")
+            refused.stderr.contains(&format!("line 1: both \"{rival}\" and \"name\""))
                 && refused.stderr.contains("--id-column")
         );
         assert_eq!((refused.code, refused.stdout.as_str()), (Some(1), ""));
         assert_eq!(enrich(&["--id-column", "name"], &input).success(), EXAMPLE_RESULTS);
+    }
+}
+
+#[test]
+fn the_members_of_the_wire_format_go_over_others_that_would_fit() {
+    let before = json_example().replace('{', r#"{"name":"Door","sensor":7,"state":"CA","#);
+    let after = json_example().replace('}', r#","ID":3,"timestamp":0}"#);
+    for input in [before, after] {
+        assert_eq!(enrich(&[], input).success(), EXAMPLE_RESULTS);
     }
 }
 

@@ -43,6 +43,7 @@ choose_kafka_port() {
 }
 
 # Starts a broker on kafka_port, with its controller on the next. It is stopped and its data deleted on exit.
+# kafka_settings may hold more lines for its configuration.
 start_kafka() {
   fetch_kafka || return
   local controller=127.0.0.1:$((kafka_port + 1))
@@ -58,6 +59,7 @@ start_kafka() {
 listeners=PLAINTEXT://127.0.0.1:$kafka_port,CONTROLLER://$controller
 controller.quorum.voters=1@$controller
 log.dirs=$kafka_data/logs
+${kafka_settings:-}
 END
   kafka_tool kafka.tools.StorageTool format --cluster-id "tidemill-$kafka_port-$RANDOM" \
     --config "$kafka_data/server.properties" >/dev/null || return

@@ -1,12 +1,10 @@
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 
 use sensors_formats::Format;
 use tidemill::{Decoding, Fault, FaultKind, Headers, Role, SharedCodec};
 
 use super::{Complaints, INPUT_TOPIC, Kind, Outcome, RESULT_TOPIC, SchemaArgs, format_parser};
-
-/// The hex of the largest record that a job keeps.
-const MAX_LINE_BYTES: usize = 16 << 20;
+use crate::lines::Lines;
 
 #[derive(clap::Args)]
 pub(crate) struct Convert {
@@ -56,38 +54,22 @@ impl Convert {
         to: &SharedCodec<T>,
     ) -> Outcome {
         let topic = self.topic.as_deref().unwrap_or(default_topic);
-        let (mut input, mut output) =
-            (BufReader::with_capacity(1 << 16, io::stdin()), BufWriter::new(io::stdout().lock()));
-        let (mut line, mut complaints) = (Vec::new(), Complaints::default());
-        for number in 1_u64.. {
-            line.clear();
-            if (&mut input).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-                break;
-            }
-            let converted = if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
-                input.skip_until(b'\n')?;
-                Err(Fault::bad_record(format!("the line is longer than {MAX_LINE_BYTES} bytes")))
-            } else {
-                self.convert_line(
-                    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii(),
-                    topic,
-                    from,
-                    to,
-                )
-            };
-            let place = || format!("stdin, line {number}");
-            match converted {
-                Ok(record) => output.write_all(&record).and_then(|()| output.write_all(b"\n"))?,
-                Err(fault) if fault.kind() == FaultKind::BadRecord => {
-                    complaints.report(&place(), &fault.to_string(), fault.help())
+        let (mut lines, mut output) = (Lines::new(io::stdin()), BufWriter::new(io::stdout().lock()));
+        let mut complaints = Complaints::default();
+        while !lines.has_ended() {
+            lines.wait_for_more()?;
+            while let Some((number, line)) = lines.next_at_hand() {
+                let place = || format!("stdin, line {number}");
+                match line.and_then(|line| self.convert_line(line.trim_ascii(), topic, from, to)) {
+                    Ok(record) => output.write_all(&record).and_then(|()| output.write_all(b"\n"))?,
+                    Err(fault) if fault.kind() == FaultKind::BadRecord => {
+                        complaints.report(&place(), &fault.to_string(), fault.help());
+                    }
+                    Err(fault) => return Err(fault.at(place()).into()),
                 }
-                Err(fault) => return Err(fault.at(place()).into()),
             }
-            if input.buffer().is_empty() {
-                output.flush()?;
-            }
+            output.flush()?;
         }
-        output.flush()?;
         Ok(complaints.exit_code())
     }
 

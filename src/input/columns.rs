@@ -39,6 +39,15 @@ impl Column {
     pub(super) const ALL: [Self; 4] = [Self::Id, Self::Time, Self::Position, Self::Date];
     pub(super) const REQUIRED: [Self; 3] = [Self::Id, Self::Time, Self::Position];
 
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Id => "id",
+            Self::Time => "time",
+            Self::Position => "position",
+            Self::Date => "date",
+        }
+    }
+
     fn usually_named(folded: &str) -> Option<Self> {
         match folded {
             "id" | "name" | "sensor" | "sensorid" | "sensorname" => Some(Self::Id),
@@ -62,12 +71,7 @@ impl Column {
 
 impl fmt::Display for Column {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Id => "id",
-            Self::Time => "time",
-            Self::Position => "position",
-            Self::Date => "date",
-        })
+        f.write_str(self.name())
     }
 }
 

@@ -29,9 +29,9 @@ pub(super) fn read(line: &[u8], interpreter: &mut Interpreter) -> Result<Event, 
         return Err(no_object(line));
     }
     let mut json = serde_json::Deserializer::from_str(utf8(line)?);
-    let members = json.deserialize_map(Finder(&interpreter.names)).map_err(malformed)?;
+    let mut members = json.deserialize_map(Finder(&interpreter.names)).map_err(malformed)?;
     json.end().map_err(malformed)?;
-    if let Some(fault) = members.contest {
+    if let Some(fault) = Column::ALL.into_iter().find_map(|column| members.contests[column].take()) {
         return Err(fault);
     }
 
@@ -70,7 +70,7 @@ struct Members<'a> {
     values: ByColumn<&'a RawValue>,
     is_tombstone: bool,
     /// Two members fit one column.
-    contest: Option<Fault>,
+    contests: ByColumn<Fault>,
 }
 
 /// A bare `Cow` would always be copied.
@@ -94,9 +94,17 @@ impl<'de> Visitor<'de> for Finder<'_> {
                     name.trim().eq_ignore_ascii_case("tombstone") && value.get() == "true";
                 continue;
             };
+            // What is a reading in the wire format stays one, whatever other members it has.
+            let is_wire_name = |name: &str| name == column.name();
             match &names[column] {
-                Some(first) => members.contest = Some(column.contested_by(first, &name)),
-                None => (names[column], members.values[column]) = (Some(name), Some(value)),
+                Some(first) if is_wire_name(first) && !is_wire_name(&name) => {}
+                Some(first) if is_wire_name(first) == is_wire_name(&name) => {
+                    members.contests[column] = Some(column.contested_by(first, &name));
+                }
+                _ => {
+                    members.contests[column] = None;
+                    (names[column], members.values[column]) = (Some(name), Some(value));
+                }
             }
         }
         Ok(members)

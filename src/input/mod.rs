@@ -4,7 +4,6 @@ mod cells;
 mod columns;
 mod header;
 mod json;
-mod lines;
 mod preamble;
 mod progress;
 mod repeats;
@@ -22,12 +21,12 @@ use tidemill::Fault;
 
 use self::cells::Interpreter;
 use self::columns::{ColumnArgs, Names};
-use self::lines::Lines;
 use self::preamble::Preamble;
 pub(crate) use self::progress::Progress;
 use self::repeats::Repeats;
 use self::table::Table;
 use self::time::{TimeArgs, Times};
+use crate::lines::Lines;
 
 /// Bounds the memory of a chunk, however short the lines are.
 const MAX_CHUNK_LINES: usize = 1 << 16;

@@ -4,10 +4,10 @@ use tidemill::Fault;
 
 use super::cells::{Interpreter, resembles_reading};
 use super::header::{Header, Unfit};
-use super::lines::MAX_LINE_BYTES;
 use super::rows::{Splitter, has_unpaired_quote};
 use super::table::Table;
 use super::{Chunk, FileName, Layout, excerpt, json};
+use crate::lines::MAX_LINE_BYTES;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const MAX_LINES: usize = 100;

@@ -5,8 +5,8 @@ use tidemill::Fault;
 use super::Chunk;
 use super::cells::{Interpreter, resembles_reading};
 use super::header::{Header, Unfit};
-use super::lines::MAX_LINE_BYTES;
 use super::rows::{Splitter, has_unpaired_quote};
+use crate::lines::MAX_LINE_BYTES;
 
 const MAX_ROW_LINES: u64 = 100;
 

@@ -60,6 +60,8 @@ impl Rig {
     pub(crate) fn command(&self, instance: &str, flags: &[&str]) -> Command {
         let mut command = sensors(&["run", "--brokers", &self.brokers, "--application-id", &self.id]);
         command.args(["--input-topic", &self.input, "--result-topic", &self.output]).args(flags);
+        // The default depends on the machine. A test that wants more passes the flag.
+        command.env("SENSORS_THREADS", "1");
         command.arg("--state-dir").arg(self.dir.path().join(instance));
         command
     }

@@ -54,8 +54,9 @@ impl<'a> Arena<'a> {
 
         let (group, scratch) = (connect(self.options, application_id)?, tempfile::tempdir()?);
         let partitions: Vec<_> = self.input.all_partitions().collect();
-        let committed =
-            || Ok(group.checkpoints(&partitions)?.into_iter().flatten().map(|at| at.offset.0).sum());
+        let committed = || {
+            Ok(group.checkpoints(&partitions)?.into_iter().map(|at| at.map_or(0, |at| at.offset.0)).collect())
+        };
         let (input, state_dir) = (&*self.input.name, scratch.path());
         let assignment =
             Assignment { application_id, input, output: &output.name, format: self.format, state_dir };

@@ -47,7 +47,7 @@ struct Options {
     #[arg(long, default_value = "3")]
     rounds: NonZeroUsize,
     /// The heaps to try for the baseline, in MiB
-    #[arg(long, value_delimiter = ',', default_value = "96,128,192,256,512,1024")]
+    #[arg(long, value_delimiter = ',', default_value = "512,1024,2048,4096")]
     heaps: Vec<u32>,
     /// Settings of the baseline, and with a leading dash of its JVM
     #[arg(long, value_delimiter = ' ', allow_hyphen_values = true)]

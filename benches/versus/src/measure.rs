@@ -20,11 +20,17 @@ pub(crate) struct Figures {
     peak_mib: f64,
 }
 
-#[derive(Clone, Copy)]
 struct Sample {
-    committed: u64,
+    /// By partition.
+    committed: Vec<u64>,
     time: Instant,
     cpu_seconds: f64,
+}
+
+impl Sample {
+    fn total(&self) -> u64 {
+        self.committed.iter().sum()
+    }
 }
 
 /// Runs the command until `committed` reaches `total`. The rates cover the time from the first commit
@@ -33,7 +39,7 @@ pub(crate) fn measure(
     mut command: Command,
     output: &Path,
     total: u64,
-    committed: impl Fn() -> Result<u64, BoxError>,
+    committed: impl Fn() -> Result<Vec<u64>, BoxError>,
 ) -> Result<Figures, BoxError> {
     let log = File::create(output)?;
     let mut child = command.stdout(log.try_clone()?).stderr(log).spawn()?;
@@ -46,41 +52,55 @@ pub(crate) fn measure(
 fn watch(
     child: &Child,
     total: u64,
-    committed: impl Fn() -> Result<u64, BoxError>,
+    committed: impl Fn() -> Result<Vec<u64>, BoxError>,
 ) -> Result<Figures, BoxError> {
     // The child is not reaped until afterwards, so its CPU time can be read even once it has exited.
     let process = Process::new(child.id().cast_signed())?;
-    let (mut half, mut peak_kib) = (None::<Sample>, 0);
-    let mut last_change = Sample { committed: 0, time: Instant::now(), cpu_seconds: 0.0 };
+    let (mut commits, mut peak_kib, started) = (Vec::<Sample>::new(), 0, Instant::now());
     loop {
         let has_exited = process.stat()?.state == 'Z';
         let (committed, time, stat) = (committed()?, Instant::now(), process.stat()?);
-        let sample = Sample {
-            committed,
-            time,
-            cpu_seconds: (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64,
-        };
+        let cpu_seconds = (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64;
+        let sample = Sample { committed, time, cpu_seconds };
         peak_kib = peak_kib.max(process.status()?.vmhwm.unwrap_or(0));
-        if committed >= total {
-            let half =
-                half.ok_or("no commit fell between half of the input and all of it; use more readings")?;
-            let records = (committed - half.committed) as f64;
-            return Ok(Figures {
-                per_second: records / (time - half.time).as_secs_f64(),
-                per_cpu_second: records / (sample.cpu_seconds - half.cpu_seconds),
-                peak_mib: peak_kib as f64 / 1024.0,
+
+        let (before, last_change) = commits.last().map_or((0, started), |last| (last.total(), last.time));
+        let now = sample.total();
+        if now > before {
+            commits.push(sample);
+        } else if has_exited || time - last_change > STALL_LIMIT {
+            return Err(format!("stopped after {now} of {total} readings").into());
+        }
+        if now >= total {
+            return second_half(&commits, peak_kib as f64 / 1024.0).ok_or_else(|| {
+                "no commit fell between half of the input and all of it; use more readings".into()
             });
-        }
-        if committed >= total / 2 {
-            half.get_or_insert(sample);
-        }
-        if committed > last_change.committed {
-            last_change = sample;
-        } else if has_exited || time - last_change.time > STALL_LIMIT {
-            return Err(format!("stopped after {committed} of {total} readings").into());
         }
         thread::sleep(SAMPLE_INTERVAL);
     }
+}
+
+fn second_half(commits: &[Sample], peak_mib: f64) -> Option<Figures> {
+    let (last, earlier) = commits.split_last()?;
+    let index = earlier.iter().position(|sample| sample.total() >= last.total() / 2)?;
+    let half = &commits[index];
+    let done: f64 = (0..last.committed.len()).map(|partition| progress(commits, index, partition)).sum();
+    let records = last.total() as f64 - done;
+    Some(Figures {
+        per_second: records / (last.time - half.time).as_secs_f64(),
+        per_cpu_second: records / (last.cpu_seconds - half.cpu_seconds),
+        peak_mib,
+    })
+}
+
+/// How far a partition had been processed at one commit. If that was another thread's, it was somewhere
+/// between two commits of its own, and counting from the earlier one would flatter the faster job more.
+fn progress(commits: &[Sample], index: usize, partition: usize) -> f64 {
+    let offset = commits[index].committed[partition];
+    let reaching = |least| commits.iter().find(|sample| sample.committed[partition] >= least);
+    let Some((from, to)) = reaching(offset).zip(reaching(offset + 1)) else { return offset as f64 };
+    let share = (commits[index].time - from.time).div_duration_f64(to.time - from.time);
+    offset as f64 + share * (to.committed[partition] - offset) as f64
 }
 
 impl Figures {

@@ -291,6 +291,12 @@ pub(crate) fn ping(client: &Client<Context>, time: Duration) -> bool {
     }
 }
 
+/// Connects now. librdkafka would look for a coordinator only when a timer fires, up to a second later.
+pub(crate) fn connect(client: &Client<Context>, time: Duration) {
+    // The first answer closes the connection that it came on, so it takes a second one.
+    _ = ping(client, time / 2) && ping(client, time / 2);
+}
+
 /// The generation of the group that the consumer belongs to, or -1.
 pub(crate) fn generation(consumer: &Consumer) -> i32 {
     // SAFETY: the client is alive, and the copy of the metadata is ours to free.

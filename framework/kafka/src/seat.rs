@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::error::Failure;
 use crate::ffi;
 
+const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
 const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Seat {
@@ -29,6 +30,7 @@ impl Seat {
     pub(crate) fn take(config: ClientConfig, anchors: Vec<String>) -> Result<Self, LogError> {
         let mut group = Consumer::new(&config, Context::default())?;
         group.unpark_this_thread_on_events();
+        ffi::connect(group.client(), CONNECT_PATIENCE);
         let subscribed = group.subscribe(&anchors.iter().map(String::as_str).collect::<Vec<_>>());
         subscribed.map_err(|error| Failure::from(error).during("join the group"))?;
         Ok(Self { group, config, anchors, owned: 0, releasing: false, rejoining: false })

@@ -42,11 +42,7 @@ impl Transactions {
             none => {
                 self.state = State::Starting;
                 let producer = none.insert(Producer::new(&self.config, &self.topics)?);
-                // With no broker connected, librdkafka would look for the coordinator only half a second later.
-                // The first answer closes the connection that it came on, so it takes a second one.
-                for _ in 0..2 {
-                    ffi::ping(producer.client.client(), time / 4);
-                }
+                ffi::connect(producer.client.client(), time / 2);
                 producer
             }
         };

@@ -10,6 +10,9 @@ use super::ClusterArgs;
 use super::state_dir::StateDir;
 use crate::{BoxError, Error, Job, JobSettings, SystemClock, Topology, Totals};
 
+/// Each worker has clients and buffers of its own, which a large machine should not multiply unasked.
+const MAX_DEFAULT_THREADS: usize = 8;
+
 /// The flags of a command that runs a topology on Kafka.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
@@ -18,7 +21,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "DIR", default_value = ".tidemill")]
     state_dir: PathBuf,
 
-    /// Worker threads [default: one for every two cores]
+    /// Worker threads [default: one for each core, up to 8]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
 
@@ -43,9 +46,8 @@ impl RunArgs {
         let job = Job::prepare(topology, settings, self.cluster.connect()?, Arc::new(SystemClock))?;
         let state = StateDir::open(&self.state_dir, &self.cluster.application_id)?;
 
-        // A worker keeps a second core busy with its clients' threads.
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let threads = self.threads.map_or(cores / 2, NonZeroUsize::get);
+        let threads = self.threads.map_or(cores.min(MAX_DEFAULT_THREADS), NonZeroUsize::get);
         job.run(state.instance(), threads, &*stop_on_signals()?).map_err(suggest_skipping)?;
 
         let Totals { records, dead_letters, .. } = job.totals();

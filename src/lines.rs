@@ -7,10 +7,10 @@ use std::ops::Range;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tidemill::Fault;
 
-pub(super) const MAX_LINE_BYTES: usize = 1_000_000;
+pub(crate) const MAX_LINE_BYTES: usize = 1_000_000;
 const BUFFER_BYTES: usize = 2 * MAX_LINE_BYTES;
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     text: Box<dyn Read + Send>,
     buffer: Vec<u8>,
     unread: Range<usize>,
@@ -23,7 +23,7 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub(super) fn new(bytes: impl Read + Send + 'static) -> Self {
+    pub(crate) fn new(bytes: impl Read + Send + 'static) -> Self {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         Self {
             text: Box::new(text),
@@ -38,7 +38,7 @@ impl Lines {
 
     /// The next line and its number, if all of it has arrived.
     #[inline]
-    pub(super) fn next_at_hand(&mut self) -> Option<(u64, Result<&[u8], Fault>)> {
+    pub(crate) fn next_at_hand(&mut self) -> Option<(u64, Result<&[u8], Fault>)> {
         if !self.unread.is_empty() && mem::take(&mut self.after_cr) {
             self.unread.start += usize::from(self.buffer[self.unread.start] == b'\n');
         }
@@ -58,12 +58,12 @@ impl Lines {
         Some((self.number, Ok(line)))
     }
 
-    pub(super) fn has_ended(&self) -> bool {
+    pub(crate) fn has_ended(&self) -> bool {
         self.ended
     }
 
     /// Reads on, once no line is at hand.
-    pub(super) fn wait_for_more(&mut self) -> io::Result<()> {
+    pub(crate) fn wait_for_more(&mut self) -> io::Result<()> {
         if self.unread.len() > MAX_LINE_BYTES {
             (self.unread, self.overlong) = (0..0, true);
         }

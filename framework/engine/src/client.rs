@@ -176,9 +176,7 @@ impl TopicReader {
         let (cursor, end) = &mut self.cursors[0];
         let before = cursor.position();
         cursor.read(&mut self.batch)?;
-        while self.batch.iter().next_back().is_some_and(|last| last.offset >= *end) {
-            self.batch.pop();
-        }
+        self.batch.truncate_at(*end);
         let moved = cursor.position() > before;
         self.cursors.rotate_left(1);
         Ok(moved)

@@ -105,6 +105,13 @@ impl Batch {
         self.entries.get(index).map(|entry| entry.time)
     }
 
+    /// Removes the records at or past `end`. They must be those of one partition, in order.
+    pub(crate) fn truncate_at(&mut self, end: Offset) {
+        while self.entries.last().is_some_and(|last| last.offset >= end) {
+            self.pop();
+        }
+    }
+
     pub(crate) fn pop(&mut self) {
         if let Some(entry) = self.entries.pop() {
             self.bytes.truncate(entry.start);

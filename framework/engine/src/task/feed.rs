@@ -46,11 +46,7 @@ impl Feed {
         self.batch.clear();
         self.next = 0;
         cursor.read(&mut self.batch)?;
-        if cursor.position() > self.end {
-            while self.batch.iter().next_back().is_some_and(|last| last.offset >= self.end) {
-                self.batch.pop();
-            }
-        }
+        self.batch.truncate_at(self.end);
         if self.batch.is_empty() {
             // Transaction markers and aborted records take up offsets too.
             self.position = cursor.position().min(self.end);

@@ -99,6 +99,7 @@ pub struct TopicReader {
 
 /// Longer than a dead writer's transaction holds readers up under the default timeout of Kafka's clients.
 const STALL_LIMIT: Duration = Duration::from_secs(90);
+const READ_AHEAD_BYTES: usize = 32 << 20;
 const WAIT: Duration = Duration::from_millis(100);
 
 impl TopicReader {
@@ -114,7 +115,7 @@ impl TopicReader {
         from: impl Fn(Partition) -> Option<Offset>,
     ) -> Result<Self, LogError> {
         let partitions: Vec<_> = topic.all_partitions().collect();
-        let reader = log.reader(partitions.len())?;
+        let reader = log.reader(partitions.len(), READ_AHEAD_BYTES)?;
         let mut cursors = Vec::new();
         for (at, held) in partitions.iter().zip(log.offsets(&partitions)?) {
             let start = from(at.partition).map_or(held.start, |from| from.max(held.start));

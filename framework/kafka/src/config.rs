@@ -65,10 +65,16 @@ const ALIASES: [(&str, &str); 5] = [
     ("request.required.acks", "acks"),
 ];
 
-/// What one reader keeps fetched ahead, over all its partitions. librdkafka's limits are per partition.
+/// The most that one reader keeps fetched ahead, over all its partitions, and that one producer queues.
+/// More memory than this makes neither faster.
 const READ_AHEAD_RECORDS: usize = 20_000;
-const READ_AHEAD_BYTES: usize = 16 << 20;
 const FETCH_BYTES: usize = 2 << 20;
+const QUEUED_RECORDS: usize = 100_000;
+const CLIENT_MEMORY: usize = 32 << 20;
+
+/// What librdkafka takes for a record besides its bytes.
+const FETCHED_RECORD_OVERHEAD: usize = 320;
+const QUEUED_RECORD_OVERHEAD: usize = 160;
 
 const MAX_BATCH_BYTES: usize = 1_000_000;
 
@@ -151,7 +157,13 @@ impl KafkaSettings {
         config
     }
 
-    pub(crate) fn reader(&self, partitions: usize) -> ClientConfig {
+    pub(crate) fn reader(&self, partitions: usize, memory: usize) -> ClientConfig {
+        let memory = memory.min(CLIENT_MEMORY);
+        // A fetch lands whole on a queue that is almost full, and small records take several times their size.
+        let fetch_bytes = FETCH_BYTES.min(memory / 8);
+        let (records, kbytes) =
+            (READ_AHEAD_RECORDS.min(memory / 2 / FETCHED_RECORD_OVERHEAD), (memory / 2) >> 10);
+        // librdkafka's limits are per partition.
         let share = |total: usize, least: usize, most: usize| {
             (total / partitions.max(1)).clamp(least, most).to_string()
         };
@@ -161,26 +173,27 @@ impl KafkaSettings {
             ("fetch.queue.backoff.ms", "5"),
             // One fetch is in flight per broker, so waiting on idle partitions holds up the busy ones.
             ("fetch.wait.max.ms", "10"),
-            ("max.partition.fetch.bytes", &share(FETCH_BYTES, 64 << 10, 1 << 20)),
-            ("queued.min.messages", &share(READ_AHEAD_RECORDS, 500, READ_AHEAD_RECORDS)),
-            ("queued.max.messages.kbytes", &share(READ_AHEAD_BYTES >> 10, 256, READ_AHEAD_BYTES >> 10)),
+            ("max.partition.fetch.bytes", &share(fetch_bytes, 64 << 10, 1 << 20)),
+            ("queued.min.messages", &share(records, 500, READ_AHEAD_RECORDS)),
+            ("queued.max.messages.kbytes", &share(kbytes, 256, CLIENT_MEMORY >> 10)),
             // Left unset, this would shrink to one partition's queue.
             ("fetch.max.bytes", "52428800"),
         ])
     }
 
     pub(crate) fn writer(&self, topics: &[TopicInfo]) -> ClientConfig {
-        self.producer(topics, ("message.timeout.ms", "30000"))
+        self.producer(topics, CLIENT_MEMORY, ("message.timeout.ms", "30000"))
     }
 
-    pub(crate) fn transactional(&self, name: &str, topics: &[TopicInfo]) -> ClientConfig {
+    pub(crate) fn transactional(&self, name: &str, topics: &[TopicInfo], memory: usize) -> ClientConfig {
         // A dead worker's transaction holds up every reader of its output for this long.
-        let mut config = self.producer(topics, ("transaction.timeout.ms", "10000"));
+        let mut config = self.producer(topics, memory, ("transaction.timeout.ms", "10000"));
         config.set("transactional.id", format!("{}-{name}", self.application_id));
         config
     }
 
-    fn producer(&self, topics: &[TopicInfo], timeout: (&str, &str)) -> ClientConfig {
+    fn producer(&self, topics: &[TopicInfo], memory: usize, timeout: (&str, &str)) -> ClientConfig {
+        let half = memory.min(CLIENT_MEMORY) / 2;
         let limits = || topics.iter().map(|topic| topic.max_record_bytes);
         let largest_record = limits().fold(MAX_BATCH_BYTES, usize::max).min(1_000_000_000);
         let tuning = [
@@ -189,8 +202,11 @@ impl KafkaSettings {
             // A topic's limit applies to whole batches, and librdkafka does not split one that is refused.
             ("batch.size", &limits().fold(MAX_BATCH_BYTES, usize::min).max(1).to_string()),
             ("message.max.bytes", &largest_record.to_string()),
-            ("queue.buffering.max.messages", "100000"),
-            ("queue.buffering.max.kbytes", &((32 << 20).max(2 * largest_record) >> 10).to_string()),
+            (
+                "queue.buffering.max.messages",
+                &(half / QUEUED_RECORD_OVERHEAD).clamp(1, QUEUED_RECORDS).to_string(),
+            ),
+            ("queue.buffering.max.kbytes", &half.max(largest_record).div_ceil(1024).to_string()),
         ];
         self.client(&tuning, &PRODUCER_RULES)
     }

@@ -21,7 +21,7 @@ mod transaction;
 use std::ops::Range;
 
 use tidemill_engine::log::{
-    Checkpoint, Log, LogError, Member, Offset, Reader, TopicInfo, TopicPartition, Writer,
+    Applicant, Checkpoint, Log, LogError, Member, Offset, Reader, TopicInfo, TopicPartition, Writer,
 };
 
 use crate::admin::Admin;
@@ -68,15 +68,15 @@ impl Log for KafkaLog {
         self.admin.trim(before)
     }
 
-    fn reader(&self, partitions: usize) -> Result<Box<dyn Reader>, LogError> {
-        Ok(Box::new(KafkaReader::new(&self.settings, partitions)?))
+    fn reader(&self, partitions: usize, memory: usize) -> Result<Box<dyn Reader>, LogError> {
+        Ok(Box::new(KafkaReader::new(&self.settings, partitions, memory)?))
     }
 
     fn writer(&self, topics: &[TopicInfo]) -> Result<Box<dyn Writer>, LogError> {
         Ok(Box::new(Producer::new(&self.settings.writer(topics), topics)?))
     }
 
-    fn join(&self, name: &str, anchors: &[&str], outputs: &[TopicInfo]) -> Result<Box<dyn Member>, LogError> {
-        Ok(Box::new(KafkaMember::join(&self.settings, name, anchors, outputs)?))
+    fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
+        Ok(Box::new(KafkaMember::join(&self.settings, applicant)?))
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use tidemill_engine::log::{Batch, Checkpoint, LogError, Member, Rebalance, TopicInfo, TopicPartition};
+use tidemill_engine::log::{Applicant, Batch, Checkpoint, LogError, Member, Rebalance, TopicPartition};
 
 use crate::KafkaSettings;
 use crate::consumer::{kafka_offset, partition_list};
@@ -17,13 +17,9 @@ pub(crate) struct KafkaMember {
 }
 
 impl KafkaMember {
-    pub(crate) fn join(
-        settings: &KafkaSettings,
-        name: &str,
-        anchors: &[&str],
-        outputs: &[TopicInfo],
-    ) -> Result<Self, LogError> {
-        let mut transactions = Transactions::new(settings.transactional(name, outputs), outputs);
+    pub(crate) fn join(settings: &KafkaSettings, applicant: &Applicant<'_>) -> Result<Self, LogError> {
+        let Applicant { name, anchors, outputs, memory } = *applicant;
+        let mut transactions = Transactions::new(settings.transactional(name, outputs, memory), outputs);
         // A cluster's first transaction waits for the coordinator's topic to be made.
         transactions.start(3 * PATIENCE).map_err(|error| match error {
             LogError::Unavailable(problem) => LogError::Fatal {

@@ -13,8 +13,10 @@ use crate::ffi::{Notice, PartitionQueue};
 pub(crate) struct KafkaReader(Rc<Consumer>);
 
 impl KafkaReader {
-    pub(crate) fn new(settings: &KafkaSettings, partitions: usize) -> Result<Self, LogError> {
-        Consumer::new(&settings.reader(partitions), Context::warning_of_outages()).map(Rc::new).map(Self)
+    pub(crate) fn new(settings: &KafkaSettings, partitions: usize, memory: usize) -> Result<Self, LogError> {
+        Consumer::new(&settings.reader(partitions, memory), Context::warning_of_outages())
+            .map(Rc::new)
+            .map(Self)
     }
 
     fn assign(&self, at: &TopicPartition, from: Offset) -> Result<KafkaCursor, Failure> {

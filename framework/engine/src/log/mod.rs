@@ -32,18 +32,28 @@ pub trait Log: Send + Sync {
     /// Deletes the records in front of each offset.
     fn trim(&self, before: &[(TopicPartition, Offset)]) -> Result<(), LogError>;
 
-    /// A reader that divides its memory among about this many partitions.
+    /// A reader that divides about `memory` bytes among about this many partitions.
     /// The calling thread is unparked when records arrive.
-    fn reader(&self, partitions: usize) -> Result<Box<dyn Reader>, LogError>;
+    fn reader(&self, partitions: usize, memory: usize) -> Result<Box<dyn Reader>, LogError>;
 
     /// A writer to these topics, outside any transaction.
     fn writer(&self, topics: &[TopicInfo]) -> Result<Box<dyn Writer>, LogError>;
 
-    /// Joins the application's group, which shares out the partitions of the `anchors`.
-    ///
-    /// An earlier member of this `name` is fenced: its transaction is aborted and its partitions are taken
-    /// over at once. The calling thread is unparked when there is a [`Rebalance`].
-    fn join(&self, name: &str, anchors: &[&str], outputs: &[TopicInfo]) -> Result<Box<dyn Member>, LogError>;
+    /// Joins the application's group. The calling thread is unparked when there is a [`Rebalance`].
+    fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError>;
+}
+
+/// Who wants to join a group, and for what.
+#[derive(Clone, Copy, Debug)]
+pub struct Applicant<'a> {
+    /// An earlier member of this name is fenced: its transaction is aborted and its partitions are taken over at once.
+    pub name: &'a str,
+    /// The topics whose partitions the group shares out.
+    pub anchors: &'a [&'a str],
+    /// The topics that it may write to.
+    pub outputs: &'a [TopicInfo],
+    /// About how many bytes its unsent records may take.
+    pub memory: usize,
 }
 
 /// Reads committed records.

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use tidemill_api::Fault;
 
@@ -9,12 +10,16 @@ use super::{Partition, Record, TopicPartition};
 pub struct TopicInfo {
     /// Its name.
     pub name: Arc<str>,
+    /// Differs from that of any other log's topic, and of an earlier topic of this name. The log chooses it.
+    pub id: Arc<str>,
     /// How many partitions it has, at least one.
     pub partitions: u32,
     /// The most that one record may take, with the log's framing.
     pub max_record_bytes: usize,
     /// Whether a record gives way to later ones with its key.
     pub compacted: bool,
+    /// How long compaction keeps a tombstone at least. A reader that is away for longer may miss one.
+    pub tombstone_retention: Duration,
     /// Whether old records are deleted.
     pub retention: Retention,
 }
@@ -35,13 +40,18 @@ impl TopicInfo {
     /// Kafka's default for [`TopicInfo::max_record_bytes`].
     pub const DEFAULT_MAX_RECORD_BYTES: usize = 1_048_588;
 
+    /// Kafka's default for [`TopicInfo::tombstone_retention`].
+    pub const DEFAULT_TOMBSTONE_RETENTION: Duration = Duration::from_secs(24 * 3600);
+
     /// A topic that keeps every record.
     pub fn new(name: &str, partitions: u32) -> Self {
         Self {
             name: name.into(),
+            id: "".into(),
             partitions,
             max_record_bytes: Self::DEFAULT_MAX_RECORD_BYTES,
             compacted: false,
+            tombstone_retention: Self::DEFAULT_TOMBSTONE_RETENTION,
             retention: Retention::Forever,
         }
     }

@@ -7,7 +7,7 @@ pub use self::pace::CommitPolicy;
 use self::pace::{Load, Quota};
 use crate::Error;
 use crate::job::{Job, Totals};
-use crate::log::{LogError, Member, Reader, Rebalance, TopicPartition};
+use crate::log::{Applicant, LogError, Member, Reader, Rebalance, TopicPartition};
 use crate::task::{Desk, Outbox, Task};
 use crate::topic::Encoder;
 
@@ -53,8 +53,9 @@ pub struct Worker {
 impl Worker {
     /// Joins the job's group. Keeping the `name` across restarts spares waiting for the old worker to time out.
     pub fn join(job: Arc<Job>, name: &str) -> Result<Self, Error> {
-        let member = job.log.join(name, &job.anchors(), &job.topics)?;
-        let reader = job.log.reader(job.external_partitions())?;
+        let (anchors, memory) = (&job.anchors(), 32 << 20);
+        let member = job.log.join(&Applicant { name, anchors, outputs: &job.topics, memory })?;
+        let reader = job.log.reader(job.external_partitions(), memory)?;
         let outbox = Outbox::new(job.topics.len());
         let now = job.clock.now();
         Ok(Self {

@@ -34,17 +34,17 @@ impl Log for FaultyLog {
         self.log.trim(before)
     }
 
-    fn reader(&self, partitions: usize) -> Result<Box<dyn Reader>, LogError> {
-        self.log.reader(partitions)
+    fn reader(&self, partitions: usize, memory: usize) -> Result<Box<dyn Reader>, LogError> {
+        self.log.reader(partitions, memory)
     }
 
     fn writer(&self, topics: &[TopicInfo]) -> Result<Box<dyn Writer>, LogError> {
         self.log.writer(topics)
     }
 
-    fn join(&self, name: &str, anchors: &[&str], outputs: &[TopicInfo]) -> Result<Box<dyn Member>, LogError> {
+    fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
         let random = self.random.lock().unwrap().fork();
-        Ok(Box::new(FaultyMember { member: self.log.join(name, anchors, outputs)?, random }))
+        Ok(Box::new(FaultyMember { member: self.log.join(applicant)?, random }))
     }
 }
 

@@ -7,6 +7,8 @@ use crate::log::{LogError, Rebalance, TopicPartition};
 pub(super) struct Group {
     /// The current incarnation of each name.
     members: BTreeMap<String, u64>,
+    /// The incarnations whose session has ended, and what each of them owned.
+    expired: BTreeMap<String, (u64, Vec<TopicPartition>)>,
     owners: BTreeMap<TopicPartition, Option<u64>>,
     joins: u64,
 }
@@ -22,6 +24,7 @@ pub(super) struct Seat {
 impl Group {
     pub(super) fn join(&mut self, name: &str, partitions: Vec<TopicPartition>) -> Seat {
         self.joins += 1;
+        self.expired.remove(name);
         if let Some(fenced) = self.members.insert(name.to_owned(), self.joins) {
             self.free_all(fenced);
         }
@@ -36,16 +39,39 @@ impl Group {
         self.free_all(seat.incarnation);
     }
 
-    pub(super) fn check(&self, seat: &Seat) -> Result<(), LogError> {
-        match self.members.get(&seat.name) == Some(&seat.incarnation) {
+    pub(super) fn expire(&mut self, name: &str) {
+        let Some(incarnation) = self.members.remove(name) else { return };
+        let owned = self.owners.iter().filter(|(_, owner)| **owner == Some(incarnation));
+        let lost = owned.map(|(partition, _)| partition.clone()).collect();
+        self.expired.insert(name.to_owned(), (incarnation, lost));
+        self.free_all(incarnation);
+    }
+
+    /// Refuses a member that may have lost its partitions.
+    pub(super) fn check_session(&self, seat: &Seat) -> Result<(), LogError> {
+        match self.is_expired(seat) {
+            true => Err(LogError::Unavailable(format!("{} has lost its place in the group", seat.name))),
+            false => self.check(seat),
+        }
+    }
+
+    fn check(&self, seat: &Seat) -> Result<(), LogError> {
+        match self.members.get(&seat.name) == Some(&seat.incarnation) || self.is_expired(seat) {
             true => Ok(()),
             false => Err(LogError::fatal(format!("another worker has joined as {}", seat.name))),
         }
     }
 
+    fn is_expired(&self, seat: &Seat) -> bool {
+        self.expired.get(&seat.name).is_some_and(|(incarnation, _)| *incarnation == seat.incarnation)
+    }
+
     /// Frees what the member was last told to give up, and says whether that was anything.
     pub(super) fn release(&mut self, seat: &mut Seat) -> Result<bool, LogError> {
         self.check(seat)?;
+        if self.is_expired(seat) {
+            seat.revoked.clear();
+        }
         let any = !seat.revoked.is_empty();
         self.owners.extend(seat.revoked.drain(..).map(|partition| (partition, None)));
         Ok(any)
@@ -53,6 +79,10 @@ impl Group {
 
     pub(super) fn rebalance(&mut self, seat: &mut Seat) -> Option<Rebalance> {
         let me = seat.incarnation;
+        if let Some((_, lost)) = self.expired.remove(&seat.name) {
+            self.members.insert(seat.name.clone(), me);
+            return Some(Rebalance::Lost(lost));
+        }
         let mut assigned = Vec::new();
         for ((partition, owner), &due) in self.owners.iter().zip(self.members.values().cycle()) {
             match *owner {

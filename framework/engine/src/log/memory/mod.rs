@@ -9,8 +9,8 @@ use std::thread::{self, Thread, ThreadId};
 use self::group::{Group, Seat};
 use self::partition::MemoryPartition;
 use super::{
-    Batch, Checkpoint, Cursor, Log, LogError, Member, Offset, Reader, Rebalance, TopicInfo, TopicPartition,
-    Writer,
+    Applicant, Batch, Checkpoint, Cursor, Log, LogError, Member, Offset, Reader, Rebalance, TopicInfo,
+    TopicPartition, Writer,
 };
 
 /// The embedded log, in memory, for one application. Clones share it.
@@ -26,6 +26,13 @@ struct Shared {
 }
 
 impl MemoryLog {
+    /// Ends a member's session, as Kafka does with one that has gone silent. It learns of that when it polls.
+    pub fn expire(&self, member: &str) {
+        let mut shared = self.lock();
+        shared.group.expire(member);
+        shared.wake();
+    }
+
     fn lock(&self) -> MutexGuard<'_, Shared> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -104,7 +111,7 @@ impl Log for MemoryLog {
             .try_for_each(|(at, offset)| self.lock().partition(at).map(|records| records.trim(*offset)))
     }
 
-    fn reader(&self, _partitions: usize) -> Result<Box<dyn Reader>, LogError> {
+    fn reader(&self, _partitions: usize, _memory: usize) -> Result<Box<dyn Reader>, LogError> {
         self.lock().wake_this_thread_on_change();
         Ok(Box::new(self.clone()))
     }
@@ -113,18 +120,13 @@ impl Log for MemoryLog {
         Ok(Box::new(self.clone()))
     }
 
-    fn join(
-        &self,
-        name: &str,
-        anchors: &[&str],
-        _outputs: &[TopicInfo],
-    ) -> Result<Box<dyn Member>, LogError> {
+    fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
         let mut shared = self.lock();
         let mut partitions = Vec::new();
-        for anchor in anchors {
+        for anchor in applicant.anchors {
             partitions.extend(shared.topic(anchor)?.0.all_partitions());
         }
-        let seat = shared.group.join(name, partitions);
+        let seat = shared.group.join(applicant.name, partitions);
         shared.wake_this_thread_on_change();
         shared.wake();
         Ok(Box::new(MemoryMember { log: self.clone(), seat, transaction: Vec::new() }))
@@ -200,7 +202,7 @@ impl Member for MemoryMember {
 
     fn commit(&mut self, checkpoints: &[(TopicPartition, Checkpoint)]) -> Result<(), LogError> {
         let mut shared = self.log.lock();
-        shared.group.check(&self.seat)?;
+        shared.group.check_session(&self.seat)?;
         shared.checkpoints.extend(checkpoints.iter().cloned());
         self.transaction.drain(..).try_for_each(|(topic, records)| shared.append(&topic, &records))
     }

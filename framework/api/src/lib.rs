@@ -12,4 +12,4 @@ mod store;
 pub use codec::{Codec, Decoding, Encoding, Role, SharedCodec};
 pub use fault::{BoxError, Fault, FaultKind};
 pub use headers::{Header, Headers, HeadersBuf};
-pub use store::KeyValueStore;
+pub use store::{KeyValueStore, OrderedStore};

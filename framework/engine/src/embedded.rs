@@ -4,7 +4,7 @@ use std::thread;
 use crate::log::{Log, MemoryLog, Record, TopicInfo};
 use crate::topology::TopicKind;
 use crate::{
-    Clock, DeadLetter, Error, Extent, Job, JobSettings, Step, SystemClock, Topic, TopicReader, TopicWriter,
+    Clock, DeadLetter, Error, Extent, Job, JobSettings, SystemClock, Topic, TopicReader, TopicWriter,
     Topology, Worker,
 };
 
@@ -103,9 +103,7 @@ impl Embedded {
     }
 
     pub(crate) fn work_until_idle(&mut self) -> Result<(), Error> {
-        // A commit may have fed a repartition topic.
-        while self.worker.step()? == Step::Busy || self.worker.commit()? {}
-        Ok(())
+        self.worker.work_until_idle()
     }
 
     pub(crate) fn restart(&mut self) -> Result<(), Error> {

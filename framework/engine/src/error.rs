@@ -1,4 +1,4 @@
-use tidemill_api::Fault;
+use tidemill_api::{Fault, FaultKind};
 
 use crate::log::{LogError, Origin};
 
@@ -38,7 +38,7 @@ pub enum Error {
         /// What it raised.
         fault: Fault,
     },
-    /// A store could not be read from its changelog or written to it.
+    /// A store could not be read or written.
     #[error("the store {store}: {fault}")]
     State {
         /// The name of the store.
@@ -46,6 +46,12 @@ pub enum Error {
         /// What its codec raised.
         fault: Fault,
     },
+    /// The state directory cannot be used.
+    #[error("{0}")]
+    Disk(String),
+    /// The copy of a changelog on disk is damaged, out of date or wrong. A running job rebuilds such a one.
+    #[error("the local copy of {0}")]
+    LocalCopy(String),
     /// A [`TopicWriter`](crate::TopicWriter) was given something that its topic cannot hold.
     #[error("{0}")]
     Unwritable(Fault),
@@ -62,11 +68,31 @@ impl Error {
         Self::Mismatch { problem: problem.into(), help: help.into() }
     }
 
+    /// A store's codec has failed outside any record. If that passes, it is waited out like an outage.
+    pub(crate) fn of_store(name: &str, fault: Fault) -> Self {
+        match fault.kind() {
+            FaultKind::Passing => LogError::Unavailable(fault.to_string()).into(),
+            _ => Self::State { store: name.to_owned(), fault },
+        }
+    }
+
+    /// Whether going back to the last commit and trying again may help.
+    pub(crate) fn passes(&self) -> bool {
+        matches!(self, Self::Log(LogError::Unavailable(_) | LogError::Uncertain(_)) | Self::LocalCopy(_))
+    }
+
+    pub(crate) fn unless_passing(self) -> Result<(), Self> {
+        if self.passes() { Ok(()) } else { Err(self) }
+    }
+
     /// What the operator can do about it.
     pub fn help(&self) -> Option<&str> {
         match self {
             Self::MissingTopic(_) => {
                 Some("check its name, or create it; a job creates only its internal topics")
+            }
+            Self::Disk(_) => {
+                Some("make room, or choose another state directory; the changelogs hold all state")
             }
             Self::Mismatch { help, .. } => Some(help),
             Self::WrongFormat { fault, .. }
@@ -74,7 +100,7 @@ impl Error {
             | Self::State { fault, .. }
             | Self::Unwritable(fault) => fault.help(),
             Self::Log(LogError::Fatal { help, .. }) => help.as_deref(),
-            Self::Topology(_) | Self::Log(_) | Self::Worker(_) => None,
+            Self::Topology(_) | Self::LocalCopy(_) | Self::Log(_) | Self::Worker(_) => None,
         }
     }
 }

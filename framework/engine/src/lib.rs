@@ -1,16 +1,21 @@
 //! Tidemill's engine. Programs use it through the `tidemill` crate.
 //!
 //! A [`Topology`] says what to do. A [`Job`] fits it to the topics of a [`Log`](log::Log) and cuts it into
-//! tasks, which [`Worker`]s run and commit. [`Embedded`] and [`TestDriver`] do the same with no broker.
+//! tasks, which [`Worker`]s run and commit. [`Embedded`] and [`TestDriver`] do the same with no broker,
+//! and the [`Simulator`] does it under faults.
 
+mod background;
 mod client;
 mod clock;
 mod dead_letter;
 mod embedded;
 mod error;
+mod feed;
 mod job;
 pub mod log;
 mod operators;
+mod simulator;
+mod standby;
 mod state;
 mod task;
 mod test_driver;
@@ -25,6 +30,8 @@ pub use embedded::Embedded;
 pub use error::Error;
 pub use job::{Job, JobSettings, Totals};
 pub use operators::Context;
+pub use simulator::{Faults, Simulator};
+pub use standby::Standby;
 pub use state::{Store, StoreId};
 pub use test_driver::{Output, TestDriver};
 pub use topic::Topic;

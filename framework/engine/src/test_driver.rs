@@ -101,7 +101,9 @@ impl TestDriver {
         let (index, node) =
             found.ok_or_else(|| Error::Topology("the store belongs to another topology".into()))?;
         let key = key.into();
-        for part in self.engine.worker.tasks.iter_mut().filter_map(|task| task.stores.typed::<K, V>(index)) {
+        for part in
+            self.engine.worker.tasks.open.iter_mut().filter_map(|task| task.stores.typed::<K, V>(index))
+        {
             if let Some(value) =
                 part.get(&key).map_err(|fault| Error::State { store: node.name.clone(), fault })?
             {

@@ -11,9 +11,9 @@ use rdkafka::client::DefaultClientContext;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use tidemill_engine::log::{LogError, Offset, Retention, TopicInfo, TopicPartition};
 
-use crate::KafkaSettings;
 use crate::consumer::{kafka_offset, partition_list};
 use crate::error::{Failure, patiently};
+use crate::{KafkaSettings, ffi};
 
 /// Compaction and trimming free whole segments only, and a restore reads all of the newest one.
 const SEGMENT_BYTES: &str = "52428800";
@@ -40,17 +40,23 @@ impl Admin {
 
     fn describe_one(&self, name: &str, time: Duration) -> Result<Option<TopicInfo>, Failure> {
         let Some(partitions) = self.partition_count(name, time)? else { return Ok(None) };
+        let topic = TopicInfo { id: self.id(name, time)?.into(), ..TopicInfo::new(name, partitions) };
         // The wrapper turns an error into an empty configuration. If that lasts it is a missing ACL, and
         // Kafka's defaults are assumed; if not, it came from a broker that had not heard of a new topic.
         for _ in 0..CONFIG_ATTEMPTS {
             let configs =
                 block_on(self.0.describe_configs([&ResourceSpecifier::Topic(name)], &options(time)))?;
             if let Some(config) = configs.into_iter().flatten().find(|config| !config.entries.is_empty()) {
-                return Ok(Some(with_config(TopicInfo::new(name, partitions), &config)));
+                return Ok(Some(with_config(topic, &config)));
             }
             thread::sleep(Duration::from_millis(100));
         }
-        Ok(Some(TopicInfo { retention: Retention::Limited, ..TopicInfo::new(name, partitions) }))
+        Ok(Some(TopicInfo { retention: Retention::Limited, ..topic }))
+    }
+
+    fn id(&self, name: &str, time: Duration) -> Result<String, Failure> {
+        let cluster = self.0.inner().fetch_cluster_id(time).ok_or(Code::OperationTimedOut)?;
+        Ok(format!("{cluster}/{:032x}", ffi::topic_id(self.0.inner(), name, time)?))
     }
 
     fn partition_count(&self, name: &str, time: Duration) -> Result<Option<u32>, Failure> {
@@ -125,6 +131,9 @@ fn with_config(topic: TopicInfo, config: &ConfigResource) -> TopicInfo {
         max_record_bytes: value("max.message.bytes")
             .and_then(|text| text.parse().ok())
             .unwrap_or(topic.max_record_bytes),
+        tombstone_retention: value("delete.retention.ms")
+            .and_then(|text| text.parse().ok())
+            .map_or(topic.tombstone_retention, Duration::from_millis),
         compacted: policy.contains("compact"),
         retention: if unlimited || !policy.contains("delete") {
             Retention::Forever

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use rdkafka::config::{ClientConfig, RDKafkaLogLevel};
 use rdkafka::error::KafkaError;
@@ -157,7 +158,7 @@ impl KafkaSettings {
         config
     }
 
-    pub(crate) fn reader(&self, partitions: usize, memory: usize) -> ClientConfig {
+    pub(crate) fn reader(&self, partitions: usize, memory: usize, wait: Duration) -> ClientConfig {
         let memory = memory.min(CLIENT_MEMORY);
         // A fetch lands whole on a queue that is almost full, and small records take several times their size.
         let fetch_bytes = FETCH_BYTES.min(memory / 8);
@@ -171,8 +172,7 @@ impl KafkaSettings {
             ("check.crcs", "true"),
             // The default of a second would starve a task that empties its queue in milliseconds.
             ("fetch.queue.backoff.ms", "5"),
-            // One fetch is in flight per broker, so waiting on idle partitions holds up the busy ones.
-            ("fetch.wait.max.ms", "10"),
+            ("fetch.wait.max.ms", &wait.as_millis().to_string()),
             ("max.partition.fetch.bytes", &share(fetch_bytes, 64 << 10, 1 << 20)),
             ("queued.min.messages", &share(records, 500, READ_AHEAD_RECORDS)),
             ("queued.max.messages.kbytes", &share(kbytes, 256, CLIENT_MEMORY >> 10)),

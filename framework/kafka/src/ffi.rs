@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use rdkafka::bindings as sys;
 use rdkafka::bindings::rd_kafka_vtype_t as Field;
-use rdkafka::client::Client;
+use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{Producer as _, ThreadedProducer};
@@ -295,6 +295,38 @@ pub(crate) fn ping(client: &Client<Context>, time: Duration) -> bool {
 pub(crate) fn connect(client: &Client<Context>, time: Duration) {
     // The first answer closes the connection that it came on, so it takes a second one.
     _ = ping(client, time / 2) && ping(client, time / 2);
+}
+
+/// The id that the cluster gave a topic when it was created. The wrapper has no call for it.
+pub(crate) fn topic_id(
+    client: &Client<DefaultClientContext>,
+    name: &str,
+    time: Duration,
+) -> Result<u128, Failure> {
+    let (client, name) = (client.native_ptr(), c_string(name)?);
+    // SAFETY: the client is alive, and the request copies its arguments. All that is read belongs to the event,
+    // which is checked before use and destroyed afterwards. A late answer to a destroyed queue is dropped.
+    unsafe {
+        let queue = sys::rd_kafka_queue_new(client);
+        let names = sys::rd_kafka_TopicCollection_of_topic_names(&mut name.as_ptr(), 1);
+        sys::rd_kafka_DescribeTopics(client, names, ptr::null(), queue);
+        sys::rd_kafka_TopicCollection_destroy(names);
+        let event = NonNull::new(sys::rd_kafka_queue_poll(queue, millis(time)));
+        let id = event.ok_or(Code::OperationTimedOut.into()).and_then(|event| {
+            check(sys::rd_kafka_event_error(event.as_ptr()))?;
+            let (result, mut count) = (sys::rd_kafka_event_DescribeTopics_result(event.as_ptr()), 0);
+            let topics = sys::rd_kafka_DescribeTopics_result_topics(result, &mut count);
+            let topic = (count == 1).then(|| *topics).ok_or(Code::UnknownTopicOrPartition)?;
+            check(sys::rd_kafka_error_code(sys::rd_kafka_TopicDescription_error(topic)))?;
+            let id = sys::rd_kafka_TopicDescription_topic_id(topic);
+            let half = |bits: i64| u128::from(bits.cast_unsigned());
+            Ok(half(sys::rd_kafka_Uuid_most_significant_bits(id)) << 64
+                | half(sys::rd_kafka_Uuid_least_significant_bits(id)))
+        });
+        event.inspect(|event| sys::rd_kafka_event_destroy(event.as_ptr()));
+        sys::rd_kafka_queue_destroy(queue);
+        id
+    }
 }
 
 /// The generation of the group that the consumer belongs to, or -1.

@@ -33,8 +33,8 @@ pub mod shell;
 #[cfg(feature = "shell")]
 pub use shell::main;
 pub use tidemill_api::{
-    BoxError, Codec, Decoding, Encoding, Fault, FaultKind, Header, Headers, HeadersBuf, KeyValueStore, Role,
-    SharedCodec,
+    BoxError, Codec, Decoding, Encoding, Fault, FaultKind, Header, Headers, HeadersBuf, KeyValueStore,
+    OrderedStore, Role, SharedCodec,
 };
 pub use tidemill_engine::*;
 #[cfg(feature = "kafka")]

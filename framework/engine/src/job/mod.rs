@@ -1,6 +1,7 @@
 pub(crate) mod format_check;
 mod manifest;
 mod plan;
+mod settings;
 mod supervisor;
 mod topics;
 
@@ -8,31 +9,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use self::plan::Plan;
+pub use self::settings::JobSettings;
+use crate::background::Background;
 use crate::log::{Log, LogError, Offset, Partition, TopicInfo, TopicPartition};
+use crate::state::table::{Directory, Tables};
+use crate::state::{Budget, Shelf};
 use crate::topology::{Graph, SourceId, SourceKind, TopicId, TopicKind};
-use crate::{Clock, CommitPolicy, Error, Topology};
+use crate::{Clock, Error, Topology};
 
-/// How a topology is run.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct JobSettings {
-    /// Names the consumer group and prefixes the internal topics. Instances that share it share the work.
-    pub application_id: String,
-    /// Process what the inputs hold at the start, commit, and finish.
-    pub stop_at_end: bool,
-    /// Stop if no record of an input decodes, and do not turn them all into dead letters. On by default.
-    pub check_formats: bool,
-    /// When to commit.
-    pub commit: CommitPolicy,
-}
-
-impl JobSettings {
-    /// The defaults.
-    pub fn new(application_id: &str) -> Self {
-        let application_id = application_id.to_owned();
-        Self { application_id, stop_at_end: false, check_formats: true, commit: CommitPolicy::default() }
-    }
-}
+/// State that is damaged again and again points to a failing disk.
+const REBUILDS: u32 = 3;
 
 /// What this process has committed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,6 +41,9 @@ pub struct Job {
     /// By [`TopicId`].
     pub(crate) topics: Vec<TopicInfo>,
     pub(crate) dead_letters: TopicId,
+    pub(crate) budget: Arc<Budget>,
+    pub(crate) shelf: Shelf,
+    pub(crate) background: Background,
     plans: Vec<Plan>,
     /// Where each source partition ended when the job was prepared.
     ends_at_start: HashMap<TopicPartition, Offset>,
@@ -70,6 +59,19 @@ impl Job {
         log: Arc<dyn Log>,
         clock: Arc<dyn Clock>,
     ) -> Result<Arc<Self>, Error> {
+        let tables = Directory::open(settings.state_dir.as_deref(), Budget::for_blocks(&settings))?;
+        Self::prepare_on(topology, settings, log, clock, &tables, Background::Threads)
+    }
+
+    pub(crate) fn prepare_on(
+        topology: Topology,
+        settings: JobSettings,
+        log: Arc<dyn Log>,
+        clock: Arc<dyn Clock>,
+        tables: &dyn Tables,
+        background: Background,
+    ) -> Result<Arc<Self>, Error> {
+        settings.check()?;
         let mut graph = topology.graph.into_inner();
         let dead_letters = graph.topic(TopicKind::DeadLetters, "");
         let manifest = graph.topic(TopicKind::Manifest, "");
@@ -86,13 +88,31 @@ impl Job {
             graph.sources.iter().flat_map(|node| topics[node.topic.0].all_partitions()).collect();
         let ends = log.offsets(&sources)?.into_iter().map(|held| held.end);
         let ends_at_start = sources.into_iter().zip(ends).collect();
-        let totals = Mutex::default();
-        Ok(Arc::new(Self { graph, settings, log, clock, topics, dead_letters, plans, ends_at_start, totals }))
-    }
 
-    /// How many tasks there are, and so how many workers can be of use.
-    pub fn task_count(&self) -> usize {
-        self.plans.iter().map(|plan| self.source_topic(plan.anchor).partitions as usize).sum()
+        let changelogs = graph.stores.iter().flat_map(|store| {
+            let changelog = &topics[store.changelog.0];
+            let source = format!("{} {} {}", changelog.id, store.key_format, store.value_format);
+            changelog.all_partitions().map(move |at| (at, source.clone()))
+        });
+        // A one-off run trims its changelogs, so it has nothing to rebuild from.
+        let rebuilds = if settings.state_dir.is_some() { REBUILDS } else { 0 };
+        let shelf = Shelf::new(changelogs, tables, &background, rebuilds);
+        let tasks = plans.iter().map(|plan| topics[graph.sources[plan.anchor.0].topic.0].partitions as usize);
+        let settings = JobSettings { workers: settings.workers.clamp(1, tasks.sum()), ..settings };
+        Ok(Arc::new(Self {
+            budget: Arc::new(Budget::new(&settings)),
+            graph,
+            settings,
+            log,
+            clock,
+            topics,
+            dead_letters,
+            shelf,
+            background,
+            plans,
+            ends_at_start,
+            totals: Mutex::default(),
+        }))
     }
 
     /// The topic that bad records go to.
@@ -118,6 +138,11 @@ impl Job {
 
     pub(crate) fn changelog(&self, store: usize) -> &TopicInfo {
         &self.topics[self.graph.stores[store].changelog.0]
+    }
+
+    pub(crate) fn changelog_partitions(&self) -> impl Iterator<Item = (&TopicInfo, TopicPartition)> {
+        let changelogs = (0..self.graph.stores.len()).map(|store| self.changelog(store));
+        changelogs.flat_map(|changelog| changelog.all_partitions().map(move |at| (changelog, at)))
     }
 
     pub(crate) fn anchors(&self) -> Vec<&str> {

@@ -9,10 +9,11 @@ use super::{Job, Totals, topics};
 use crate::log::{LogError, Offset, TopicPartition};
 use crate::topology::TopicKind;
 use crate::worker::WARNING_GAP;
-use crate::{Error, Step, Worker};
+use crate::{Error, Standby, Step, Worker};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(30);
+const DISCARD_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Under the 30 s after which Kubernetes kills a pod. Nothing is lost by giving up: the log holds every commit.
 const STOP_DEADLINE: Duration = Duration::from_secs(20);
@@ -22,14 +23,22 @@ impl Job {
     /// [`stop_at_end`](crate::JobSettings::stop_at_end). Then each worker commits and leaves.
     ///
     /// The workers are named after the `instance`, which should be the same after a restart and must differ
-    /// between instances. There are at most as many as there are tasks.
-    pub fn run(self: &Arc<Self>, instance: &str, threads: usize, stop: &AtomicBool) -> Result<(), Error> {
+    /// between instances.
+    pub fn run(self: &Arc<Self>, instance: &str, stop: &AtomicBool) -> Result<(), Error> {
         let halt = Arc::new(AtomicBool::new(false));
         let mut workers = Vec::new();
-        let started = (0..threads.clamp(1, self.task_count())).try_for_each(|index| {
+        let started = (0..self.settings.workers + usize::from(self.settings.standby)).try_for_each(|index| {
             let (job, halt, name) = (self.clone(), halt.clone(), format!("{instance}-{index}"));
-            let thread = thread::Builder::new().name(format!("worker-{index}"));
-            thread.spawn(move || work(job, &name, &halt)).map(|worker| workers.push(worker))
+            let thread = thread::Builder::new();
+            let spawned = match index < self.settings.workers {
+                true => thread
+                    .name(format!("worker-{index}"))
+                    .spawn(move || drive(Worker::join(job, &name)?, Worker::step, Worker::close, &halt)),
+                false => thread
+                    .name("standby".into())
+                    .spawn(move || drive(Standby::new(job)?, Standby::step, Standby::close, &halt)),
+            };
+            spawned.map(|worker| workers.push(worker))
         });
         let watched =
             started.map_err(|error| Error::Worker(format!("could not start: {error}"))).and_then(|()| {
@@ -45,6 +54,7 @@ impl Job {
     fn watch(&self, interrupted: impl Fn() -> bool) -> Result<(), Error> {
         let mut finish = self.settings.stop_at_end.then(|| Finish::new(self));
         let mut next_upkeep = Instant::now() + UPKEEP_INTERVAL;
+        let mut next_discard = Instant::now() + DISCARD_INTERVAL;
         let (mut reported, mut next_report) = (0, Instant::now());
         while !interrupted() {
             let Totals { dead_letters, recent_failure, .. } = self.totals();
@@ -67,34 +77,52 @@ impl Job {
                 unless_unavailable(self.upkeep())?;
                 next_upkeep = Instant::now() + UPKEEP_INTERVAL;
             }
+            if Instant::now() >= next_discard {
+                unless_unavailable(self.discard_outdated_state())?;
+                next_discard = Instant::now() + DISCARD_INTERVAL;
+            }
             thread::sleep(WATCH_INTERVAL);
         }
         Ok(())
     }
 
-    fn upkeep(&self) -> Result<(), Error> {
+    pub(crate) fn upkeep(&self) -> Result<(), Error> {
         // The group notices only an anchor's new partitions, and nobody a deleted topic that is idle.
         let found = self.log.describe(&self.topics.iter().map(|topic| &*topic.name).collect::<Vec<_>>())?;
         for (known, found) in self.topics.iter().zip(found) {
-            if found.is_none_or(|found| found.partitions != known.partitions) {
+            if found.is_none_or(|found| found.partitions != known.partitions || found.id != known.id) {
                 return Err(topics::changed_while_running(&known.name));
             }
         }
         Ok(self.trim_sources(TopicKind::Repartition)?)
     }
+
+    /// Frees the disk of state that moved to another instance too long ago to be of use.
+    pub(crate) fn discard_outdated_state(&self) -> Result<(), Error> {
+        for (changelog, at) in self.changelog_partitions() {
+            let Some(mut replica) = self.shelf.borrow(&at, self.clock.now()) else { continue };
+            let held = self.log.offsets(&[at])?.remove(0);
+            replica.discard_if_outdated(&held, self.clock.wall(), changelog.tombstone_retention)?;
+        }
+        Ok(())
+    }
 }
 
-fn work(job: Arc<Job>, name: &str, halt: &AtomicBool) -> Result<(), Error> {
-    let mut worker = Worker::join(job, name)?;
+fn drive<T>(
+    mut driven: T,
+    step: fn(&mut T) -> Result<Step, Error>,
+    close: fn(T) -> Result<(), Error>,
+    halt: &AtomicBool,
+) -> Result<(), Error> {
     let mut outcome = Ok(());
     while outcome.is_ok() && !halt.load(Ordering::Relaxed) {
-        outcome = worker.step().map(|step| {
-            if let Step::Idle(time) = step {
+        outcome = step(&mut driven).map(|step| {
+            if let Step::Idle(time) | Step::Starting(time) = step {
                 thread::park_timeout(time);
             }
         });
     }
-    outcome.and(worker.close())
+    outcome.and(close(driven))
 }
 
 fn join(worker: JoinHandle<Result<(), Error>>, deadline: Instant) -> Result<(), Error> {

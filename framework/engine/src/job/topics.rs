@@ -19,7 +19,6 @@ pub(super) struct Survey {
 
 impl Survey {
     pub(super) fn take(graph: &Graph, application_id: &str, log: &dyn Log) -> Result<Self, Error> {
-        check_name("application id", application_id)?;
         let names: Vec<_> = graph.topics.iter().map(|topic| topic.full_name(application_id)).collect();
         for (index, name) in names.iter().enumerate() {
             check_name("topic name", name)?;
@@ -121,7 +120,7 @@ impl Survey {
     }
 }
 
-fn check_name(what: &str, name: &str) -> Result<(), Error> {
+pub(super) fn check_name(what: &str, name: &str) -> Result<(), Error> {
     let legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(legal) && name != "." && name != ".." {
         return Ok(());
@@ -160,7 +159,9 @@ fn check_internal(kind: TopicKind, wanted: &TopicInfo, found: &TopicInfo) -> Res
 
 pub(super) fn changed_while_running(topic: &str) -> Error {
     Error::mismatch(
-        format!("the topic {topic} was deleted, or its partition count changed, while the job was running"),
+        format!(
+            "the topic {topic} was deleted or replaced, or its partition count changed, while the job was running"
+        ),
         "start the job again; it checks whether its state still fits",
     )
 }

@@ -1,4 +1,4 @@
-use tidemill_api::{BoxError, Fault, Headers, KeyValueStore};
+use tidemill_api::{BoxError, Fault, Headers, OrderedStore};
 
 use crate::log::{Origin, RecordTime};
 use crate::task::Scope;
@@ -74,7 +74,7 @@ impl<'r, K, V> Context<'_, 'r, K, V> {
     pub fn store<SK: 'static, SV: 'static>(
         &mut self,
         store: Store<SK, SV>,
-    ) -> Result<&mut (impl KeyValueStore<SK, SV> + use<SK, SV, K, V>), Fault> {
+    ) -> Result<&mut (impl OrderedStore<SK, SV> + use<SK, SV, K, V>), Fault> {
         let connected = self.stores.iter().find(|(id, _)| *id == store.id());
         connected.and_then(|&(_, index)| self.scope.stores.typed(index)).ok_or_else(|| {
             Fault::fatal("a processor asked for a store that it is not connected to")

@@ -1,8 +1,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::feed::Feed;
 use crate::Error;
+use crate::feed::Feed;
 use crate::job::Job;
 use crate::job::format_check::Proof;
 use crate::log::{Checkpoint, Offset, TopicPartition};

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use crate::log::TopicInfo;
 use crate::operators::Source;
-use crate::state::{StoreId, TaskStore};
+use crate::state::{Lease, StoreId, TaskStore};
 
 /// An index into [`Graph::topics`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ pub(crate) struct StoreNode {
     pub(crate) user: Option<SourceId>,
 }
 
-type OpenStore = dyn Fn(TopicInfo) -> Box<dyn TaskStore> + Send + Sync;
+type OpenStore = dyn Fn(TopicInfo, Lease) -> Box<dyn TaskStore> + Send + Sync;
 
 impl TopicNode {
     pub(crate) fn full_name(&self, application_id: &str) -> String {

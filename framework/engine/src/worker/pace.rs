@@ -1,6 +1,8 @@
-//! How much to do at a time, and when to commit.
+//! How much to do at a time, when to commit, and how often to warn.
 
 use std::time::{Duration, Instant};
+
+use crate::Error;
 
 /// When a worker commits. Results become visible, and work safe from a crash, only then.
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +74,27 @@ impl Quota {
         if records > 0 {
             let fit = TURN.as_nanos() * u128::from(records) / took.as_nanos().max(1);
             self.0 = fit.clamp(1, MAX_QUOTA.min(2 * self.0) as u128) as usize;
+        }
+    }
+}
+
+/// Warnings of one kind are this far apart, so that a bad hour does not flood the logs.
+pub(crate) const WARNING_GAP: Duration = Duration::from_secs(5);
+
+/// Logs some of a series of errors.
+pub(crate) struct Warnings {
+    next: Instant,
+}
+
+impl Warnings {
+    pub(crate) fn new(now: Instant) -> Self {
+        Self { next: now }
+    }
+
+    pub(crate) fn warn(&mut self, now: Instant, consequence: &str, error: &Error) {
+        if now >= self.next {
+            self.next = now + WARNING_GAP;
+            tracing::warn!("{consequence}: {error}");
         }
     }
 }

@@ -71,7 +71,7 @@ fn bad_records_that_come_live_wait_for_a_good_one_or_for_the_hundredth() {
         let mut worker = Worker::join(job.unwrap(), "one").unwrap();
         let mut run = || {
             clock.advance(Duration::from_secs(10));
-            while worker.step()? == Step::Busy {}
+            while !matches!(worker.step()?, Step::Idle(_)) {}
             worker.commit()
         };
         (0..99).for_each(|_| append(&log, "in", 0, "k", Some(b"?")));

@@ -2,10 +2,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod exactly_once;
-mod faulty_log;
 mod format_check;
+mod local_state;
+mod machine;
+mod scale_out;
+mod simulation;
 mod start_up;
+mod stores;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -104,10 +109,13 @@ fn dead_letter_count(log: &MemoryLog) -> usize {
 
 fn run_to_end(log: &MemoryLog, topology: Topology) -> Result<(), Error> {
     let mut settings = JobSettings::new("app");
-    settings.stop_at_end = true;
-    Job::prepare(topology, settings, Arc::new(log.clone()), Arc::new(SystemClock))?.run(
-        "one",
-        2,
-        &AtomicBool::new(false),
-    )
+    (settings.stop_at_end, settings.workers) = (true, 2);
+    Job::prepare(topology, settings, Arc::new(log.clone()), Arc::new(SystemClock))?
+        .run("one", &AtomicBool::new(false))
+}
+
+fn by_key<T>(results: impl IntoIterator<Item = (String, T)>) -> BTreeMap<String, Vec<T>> {
+    let mut grouped = BTreeMap::<_, Vec<_>>::new();
+    results.into_iter().for_each(|(key, result)| grouped.entry(key).or_default().push(result));
+    grouped
 }

@@ -108,9 +108,10 @@ fn unreadable_state_stops_the_job() {
     run_to_end(&log, summing(Int64, Int64)).unwrap();
     append(&log, "app-totals-changelog", 0, "k", Some(b"?"));
     append_number(&log, 0, "k", 1);
+    let refusal = refusal(&log, summing(Int64, Int64));
     assert!(
-        refusal(&log, summing(Int64, Int64))
-            .starts_with("the store totals: app-totals-changelog partition 0, offset 1")
+        refusal.starts_with(r#"in partition 0, offset 1: the state of "k" in app-totals-changelog"#),
+        "{refusal}"
     );
     assert_eq!(dead_letter_count(&log), 0);
 }

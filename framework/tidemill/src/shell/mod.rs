@@ -5,6 +5,7 @@
 
 mod cluster;
 mod file;
+mod memory;
 #[cfg(feature = "confluent")]
 mod registry;
 mod run;
@@ -18,6 +19,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use tracing::level_filters::LevelFilter;
 
 pub use self::cluster::ClusterArgs;
+pub use self::memory::MemoryArgs;
 #[cfg(feature = "confluent")]
 pub use self::registry::RegistryArgs;
 pub use self::run::RunArgs;

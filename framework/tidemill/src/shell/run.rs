@@ -6,8 +6,8 @@ use std::thread;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::ClusterArgs;
 use super::state_dir::StateDir;
+use super::{ClusterArgs, MemoryArgs};
 use crate::{BoxError, Error, Job, JobSettings, SystemClock, Topology, Totals};
 
 /// Each worker has clients and buffers of its own, which a large machine should not multiply unasked.
@@ -17,13 +17,20 @@ const MAX_DEFAULT_THREADS: usize = 8;
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
-    /// Where this instance keeps its identity; each instance needs its own
+    /// Where this instance keeps its state and its identity; each instance needs its own
     #[arg(long, value_name = "DIR", default_value = ".tidemill")]
     state_dir: PathBuf,
 
     /// Worker threads [default: one for each core, up to 8]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    memory: MemoryArgs,
+
+    /// Keep copies of the other instances' state, so that taking over from one is quick
+    #[arg(long)]
+    standby: bool,
 
     /// Process what the input holds now, commit, and exit
     #[arg(long)]
@@ -43,12 +50,18 @@ impl RunArgs {
         let mut settings = JobSettings::new(&self.cluster.application_id);
         settings.stop_at_end = self.stop_at_end;
         settings.check_formats = !self.skip_format_check;
-        let job = Job::prepare(topology, settings, self.cluster.connect()?, Arc::new(SystemClock))?;
-        let state = StateDir::open(&self.state_dir, &self.cluster.application_id)?;
-
+        settings.memory = self.memory.bytes();
+        settings.standby = self.standby;
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let threads = self.threads.map_or(cores.min(MAX_DEFAULT_THREADS), NonZeroUsize::get);
-        job.run(state.instance(), threads, &*stop_on_signals()?).map_err(suggest_skipping)?;
+        settings.workers = self.threads.map_or(cores.min(MAX_DEFAULT_THREADS), NonZeroUsize::get);
+
+        // The id becomes part of a path.
+        settings.check()?;
+        let log = self.cluster.connect()?;
+        let state = StateDir::open(&self.state_dir, &self.cluster.application_id)?;
+        settings.state_dir = Some(state.stores());
+        let job = Job::prepare(topology, settings, log, Arc::new(SystemClock))?;
+        job.run(state.instance(), &*stop_on_signals()?).map_err(suggest_skipping)?;
 
         let Totals { records, dead_letters, .. } = job.totals();
         tracing::info!(

@@ -1,6 +1,6 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -20,6 +20,7 @@ struct Identity {
 /// The group and transactional ids derive from the instance id in it. With the same ids, a restart takes
 /// over from a crashed process at once, and does not wait for its session and transaction to time out.
 pub(super) struct StateDir {
+    path: PathBuf,
     instance: String,
     _lock: File,
 }
@@ -48,7 +49,11 @@ impl StateDir {
             Err(error) if error.kind() == io::ErrorKind::NotFound => create(&path).map_err(unusable)?,
             Err(error) => return Err(unusable(error)),
         };
-        Ok(Self { instance: identity.instance.to_string(), _lock: lock })
+        Ok(Self { path: dir, instance: identity.instance.to_string(), _lock: lock })
+    }
+
+    pub(super) fn stores(&self) -> PathBuf {
+        self.path.join("stores")
     }
 
     pub(super) fn instance(&self) -> &str {

@@ -89,6 +89,7 @@ impl Log for MemoryLog {
             if info.partitions == 0 {
                 return Err(LogError::fatal(format!("the topic {} needs at least one partition", info.name)));
             }
+            let info = &TopicInfo { id: uuid::Uuid::new_v4().to_string().into(), ..info.clone() };
             let empty = || (info.clone(), (0..info.partitions).map(|_| MemoryPartition::default()).collect());
             self.lock().topics.entry(info.name.clone()).or_insert_with(empty);
         }

@@ -1,8 +1,8 @@
 use crate::log::{Batch, Cursor, LogError, Offset, Reader, Record, RecordTime, TopicPartition};
 
 /// One partition's records, one at a time, up to an end.
-pub(super) struct Feed {
-    pub(super) at: TopicPartition,
+pub(crate) struct Feed {
+    pub(crate) at: TopicPartition,
     /// The first offset that is not finished.
     position: Offset,
     end: Offset,
@@ -13,25 +13,25 @@ pub(super) struct Feed {
 }
 
 impl Feed {
-    pub(super) fn new(at: TopicPartition, position: Offset, end: Offset) -> Self {
+    pub(crate) fn new(at: TopicPartition, position: Offset, end: Offset) -> Self {
         Self { at, position, end, cursor: None, batch: Batch::default(), next: 0 }
     }
 
-    pub(super) fn position(&self) -> Offset {
+    pub(crate) fn position(&self) -> Offset {
         self.position
     }
 
-    pub(super) fn is_finished(&self) -> bool {
+    pub(crate) fn is_finished(&self) -> bool {
         self.position >= self.end
     }
 
-    pub(super) fn lag(&self) -> u64 {
+    pub(crate) fn lag(&self) -> u64 {
         let unread = self.cursor.as_ref().map_or(0, |cursor| cursor.lag());
         (unread + (self.batch.len() - self.next) as u64).min(self.end.0.saturating_sub(self.position.0))
     }
 
     /// Takes more records from the log, if those at hand are used up, and returns the new ones.
-    pub(super) fn fill(&mut self, reader: &dyn Reader) -> Result<Option<&Batch>, LogError> {
+    pub(crate) fn fill(&mut self, reader: &dyn Reader) -> Result<Option<&Batch>, LogError> {
         if self.next < self.batch.len() {
             return Ok(None);
         }
@@ -56,23 +56,23 @@ impl Feed {
     }
 
     #[inline]
-    pub(super) fn head(&self) -> Option<Record<'_>> {
+    pub(crate) fn head(&self) -> Option<Record<'_>> {
         self.batch.get(self.next)
     }
 
     #[inline]
-    pub(super) fn head_time(&self) -> Option<RecordTime> {
+    pub(crate) fn head_time(&self) -> Option<RecordTime> {
         self.batch.time(self.next)
     }
 
     /// Finishes the head, which is at this offset.
     #[inline]
-    pub(super) fn advance(&mut self, head: Offset) {
+    pub(crate) fn advance(&mut self, head: Offset) {
         self.position = head.next();
         self.next += 1;
     }
 
-    pub(super) fn rewind(&mut self, to: Offset) {
+    pub(crate) fn rewind(&mut self, to: Offset) {
         if to != self.position {
             *self = Self::new(self.at.clone(), to, self.end);
         }

@@ -1,0 +1,176 @@
+//! Divides an instance's memory, and decides when state goes to disk and leaves the caches.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use super::replica::{Lease, Replica};
+use crate::{Error, JobSettings};
+
+/// The most that one worker leaves to be replayed after a crash: about a second's work.
+const MAX_UNSAVED_BYTES: usize = 160 << 20;
+const SAVE_INTERVAL: Duration = Duration::from_secs(60);
+
+/// An idle store's stamp is renewed so that a restart does not take it for stale.
+const MAX_STAMP_LAG: Duration = Duration::from_secs(1800);
+
+pub(crate) struct Budget {
+    /// For each of the log's readers and members.
+    pub(crate) client: usize,
+    /// For decoded values, uncommitted changes and what is on its way to disk.
+    state: usize,
+    /// The workers and the standby.
+    holders: usize,
+    used: AtomicUsize,
+    /// Whether a later process can use what is saved.
+    saves_last: bool,
+}
+
+/// What holds state in memory in front of a replica. It must have no uncommitted change to stage or evict.
+pub(crate) trait Keeper {
+    fn replica(&mut self) -> &mut Replica;
+
+    fn memory(&self) -> usize;
+
+    /// Stages all that is committed.
+    fn stage(&mut self) -> Result<(), Error>;
+
+    /// Frees some of what the table has too.
+    fn evict(&mut self);
+
+    /// Begins to write all that is committed.
+    fn save(&mut self) -> Result<(), Error> {
+        self.replica().finish_write()?;
+        self.stage()?;
+        self.replica().save()
+    }
+}
+
+impl Keeper for Lease {
+    fn replica(&mut self) -> &mut Replica {
+        self
+    }
+
+    fn memory(&self) -> usize {
+        Replica::memory(self)
+    }
+
+    fn stage(&mut self) -> Result<(), Error> {
+        self.mark_staged();
+        Ok(())
+    }
+
+    fn evict(&mut self) {}
+}
+
+impl Budget {
+    /// What the blocks of all tables may take.
+    pub(crate) fn for_blocks(settings: &JobSettings) -> usize {
+        settings.memory / 4
+    }
+
+    pub(crate) fn new(settings: &JobSettings) -> Self {
+        let (quarter, workers, standby) =
+            (settings.memory / 4, settings.workers, usize::from(settings.standby));
+        Self {
+            client: quarter / (2 * workers + standby),
+            state: 2 * quarter,
+            holders: workers + standby,
+            used: AtomicUsize::new(0),
+            saves_last: settings.state_dir.is_some(),
+        }
+    }
+}
+
+/// One holder's part of the budget. It may take more than its due for as long as the others leave room.
+pub(crate) struct Share {
+    budget: Arc<Budget>,
+    used: usize,
+    next_save: Instant,
+}
+
+impl Share {
+    pub(crate) fn new(budget: Arc<Budget>, now: Instant) -> Self {
+        Self { budget, used: 0, next_save: now + SAVE_INTERVAL }
+    }
+
+    /// Reports what the holder uses, and says whether that is too much.
+    pub(crate) fn is_exceeded(&mut self, used: usize) -> bool {
+        if used != self.used {
+            self.budget.used.fetch_add(used.wrapping_sub(self.used), Ordering::Relaxed);
+            self.used = used;
+        }
+        used > self.allowance()
+    }
+
+    fn allowance(&self) -> usize {
+        let others = self.budget.used.load(Ordering::Relaxed) - self.used;
+        self.budget.state.saturating_sub(others).max(self.budget.state / self.budget.holders)
+    }
+
+    /// Gets back within the budget, and saves what a crash should not have to replay.
+    pub(crate) fn tend(&mut self, keepers: &mut [&mut dyn Keeper], now: Instant) -> Result<(), Error> {
+        for keeper in keepers.iter_mut() {
+            keeper.replica().is_writing()?;
+        }
+        if self.is_exceeded(memory(keepers)) {
+            self.shed(keepers)?;
+            self.is_exceeded(memory(keepers));
+        }
+        if !self.budget.saves_last {
+            return Ok(());
+        }
+        if now >= self.next_save {
+            self.next_save = now + SAVE_INTERVAL;
+            for keeper in keepers.iter_mut() {
+                if keeper.replica().unsaved_bytes() > 0 || keeper.replica().stamp_lag() >= MAX_STAMP_LAG {
+                    save_unless_writing(*keeper)?;
+                }
+            }
+        }
+        let unsaved = keepers.iter_mut().map(|keeper| (keeper.replica().unsaved_bytes(), keeper));
+        let mut total = 0;
+        match unsaved.inspect(|(bytes, _)| total += bytes).max_by_key(|(bytes, _)| *bytes) {
+            Some((_, largest)) if total > MAX_UNSAVED_BYTES => save_unless_writing(*largest),
+            _ => Ok(()),
+        }
+    }
+
+    /// The half of a cache that is written goes, and the other half is written for the next time.
+    /// Only if that is not enough does the worker wait for the disk.
+    fn shed(&self, keepers: &mut [&mut dyn Keeper]) -> Result<(), Error> {
+        let (goal, small) = (self.allowance() / 8 * 7, self.used / keepers.len().max(1) / 4);
+        keepers.sort_by_key(|keeper| Reverse(keeper.memory()));
+        for keeper in keepers.iter_mut().filter(|keeper| keeper.memory() >= small) {
+            keeper.evict();
+            save_unless_writing(*keeper)?;
+        }
+        let mut used = memory(keepers);
+        for keeper in keepers {
+            if used <= goal {
+                break;
+            }
+            used -= keeper.memory();
+            keeper.save()?;
+            keeper.replica().finish_write()?;
+            keeper.evict();
+            used += keeper.memory();
+        }
+        Ok(())
+    }
+}
+
+fn save_unless_writing(keeper: &mut dyn Keeper) -> Result<(), Error> {
+    if keeper.replica().is_writing()? { Ok(()) } else { keeper.save() }
+}
+
+fn memory(keepers: &[&mut dyn Keeper]) -> usize {
+    keepers.iter().map(|keeper| keeper.memory()).sum()
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.is_exceeded(0);
+    }
+}

@@ -1,0 +1,250 @@
+//! Decoded values by encoded key, with the changes that can still be taken back.
+
+use std::collections::BTreeSet;
+use std::hint::black_box;
+use std::mem;
+
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+
+use super::replica::Generation;
+use crate::log::RecordTime;
+
+pub(super) type Key = SmallVec<[u8; 24]>;
+
+/// What it has for a key is the truth. An entry keeps its index until an eviction, which needs all to be committed.
+pub(super) struct Cache<V> {
+    entries: IndexMap<Key, Entry<V>, foldhash::fast::RandomState>,
+    /// The entry last looked up: a `put` mostly follows the `get` of its key.
+    recent: usize,
+    /// Each entry changed since the last commit, once, with its committed content.
+    changed: Vec<(usize, Content<V>)>,
+    /// How many of those had been changed before the current record.
+    changed_before_record: usize,
+    /// Uncommitted content that the current record has replaced.
+    replaced: Vec<(usize, Content<V>)>,
+    uncommitted_bytes: usize,
+    heap_bytes: usize,
+    /// The keys that the table lacks after so many writes. Only a store that is scanned pays for this.
+    unwritten: Option<(Generation, BTreeSet<Key>)>,
+}
+
+pub(super) struct Entry<V> {
+    pub(super) content: Content<V>,
+    /// When the value was committed.
+    pub(super) time: RecordTime,
+    /// The write that takes the committed content to the table.
+    generation: Generation,
+    /// About the most that the key and any of its values have owned.
+    heap_bytes: u32,
+    pub(super) is_changed: bool,
+    is_reused: bool,
+}
+
+pub(super) enum Content<V> {
+    /// The table has not been asked.
+    Unknown,
+    Absent,
+    Present(V),
+}
+
+impl<V> Entry<V> {
+    #[inline]
+    pub(super) fn value(&self) -> Option<&V> {
+        if let Content::Present(value) = &self.content { Some(value) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn is_known(&self) -> bool {
+        !matches!(self.content, Content::Unknown)
+    }
+}
+
+impl<V> Cache<V> {
+    pub(super) fn new() -> Self {
+        Self {
+            entries: IndexMap::default(),
+            recent: 0,
+            changed: Vec::new(),
+            changed_before_record: 0,
+            replaced: Vec::new(),
+            uncommitted_bytes: 0,
+            heap_bytes: 0,
+            unwritten: None,
+        }
+    }
+
+    /// The index of the key's entry, which is added if need be.
+    #[inline]
+    pub(super) fn locate(&mut self, key: &[u8]) -> usize {
+        if self.entries.get_index(self.recent).is_none_or(|(recent, _)| **recent != *key) {
+            self.recent = match self.entries.get_full_mut(key) {
+                Some((index, _, entry)) => {
+                    entry.is_reused = true;
+                    index
+                }
+                None => self.add(Key::from_slice(key)),
+            };
+        }
+        self.recent
+    }
+
+    fn add(&mut self, key: Key) -> usize {
+        let heap_bytes = if key.spilled() { key.len() } else { 0 };
+        self.heap_bytes += heap_bytes;
+        let entry = Entry {
+            content: Content::Unknown,
+            time: RecordTime::default(),
+            generation: 0,
+            heap_bytes: heap_bytes as u32,
+            is_changed: false,
+            is_reused: false,
+        };
+        self.entries.insert_full(key, entry).0
+    }
+
+    #[inline]
+    pub(super) fn at(&self, index: usize) -> &Entry<V> {
+        &self.entries[index]
+    }
+
+    /// The key's entry, if that says anything.
+    pub(super) fn peek(&self, key: &[u8]) -> Option<&Entry<V>> {
+        self.entries.get(key).filter(|entry| entry.is_known())
+    }
+
+    /// Back to back, the cache misses of many look-ups overlap. Spread among the records, each would be waited for.
+    pub(super) fn warm<'a>(&self, keys: impl Iterator<Item = &'a [u8]>) {
+        for key in keys {
+            black_box(self.entries.get(key).map(|entry| (entry.is_changed, entry.is_known())));
+        }
+    }
+
+    /// Notes what the table has for an entry. Its record there has this size.
+    pub(super) fn fill(&mut self, index: usize, content: Content<V>, time: RecordTime, size: usize) {
+        self.weigh(index, size);
+        let entry = &mut self.entries[index];
+        (entry.content, entry.time) = (content, time);
+    }
+
+    /// Changes an entry. Its changelog record has about this size.
+    #[inline]
+    pub(super) fn set(&mut self, index: usize, content: Content<V>, size: usize) {
+        self.weigh(index, size);
+        let Some((key, entry)) = self.entries.get_index_mut(index) else { return };
+        let before = (index, mem::replace(&mut entry.content, content));
+        if mem::replace(&mut entry.is_changed, true) {
+            self.replaced.push(before);
+        } else {
+            self.changed.push(before);
+            self.uncommitted_bytes += size;
+            if let Some((_, unwritten)) = &mut self.unwritten {
+                unwritten.insert(key.clone());
+            }
+        }
+    }
+
+    /// A value is taken to own as much memory as its record has bytes.
+    #[inline]
+    fn weigh(&mut self, index: usize, size: usize) {
+        let known = &mut self.entries[index].heap_bytes;
+        if mem::needs_drop::<V>() && size > *known as usize {
+            self.heap_bytes += size - *known as usize;
+            *known = size as u32;
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin_record(&mut self) {
+        self.replaced.clear();
+        self.changed_before_record = self.changed.len();
+    }
+
+    pub(super) fn undo_record(&mut self) {
+        for (index, content) in self.replaced.drain(..).rev() {
+            self.entries[index].content = content;
+        }
+        self.end_changes(self.changed_before_record, |entry, committed| entry.content = committed);
+    }
+
+    pub(super) fn commit(&mut self, time: RecordTime, generation: Generation) {
+        self.end_changes(0, |entry, _| (entry.time, entry.generation) = (time, generation));
+    }
+
+    pub(super) fn roll_back(&mut self) {
+        self.end_changes(0, |entry, committed| entry.content = committed);
+    }
+
+    /// Ends the changes from the `first` on. `settle` is given each entry and its committed content.
+    fn end_changes(&mut self, first: usize, settle: impl Fn(&mut Entry<V>, Content<V>)) {
+        for (index, committed) in self.changed.drain(first..) {
+            let entry = &mut self.entries[index];
+            entry.is_changed = false;
+            settle(entry, committed);
+        }
+        self.begin_record();
+        if first == 0 {
+            self.uncommitted_bytes = 0;
+        }
+    }
+
+    /// The `number`th entry changed since the last commit.
+    #[inline]
+    pub(super) fn change(&self, number: usize) -> Option<(&Key, &Entry<V>)> {
+        self.entries.get_index(self.changed.get(number)?.0)
+    }
+
+    /// How many entries have changed since the last commit, and about the size of their records.
+    pub(super) fn uncommitted(&self) -> (usize, usize) {
+        (self.changed.len(), self.uncommitted_bytes)
+    }
+
+    /// The entries that go with this write.
+    pub(super) fn of_generation(&self, generation: Generation) -> impl Iterator<Item = (&Key, &Entry<V>)> {
+        self.entries.iter().filter(move |(_, entry)| entry.generation == generation)
+    }
+
+    /// In order, at least the keys that differ from the table after these writes.
+    pub(super) fn unwritten(&mut self, writes_done: Generation) -> &BTreeSet<Key> {
+        self.unwritten.take_if(|(known_at, _)| *known_at != writes_done);
+        let differing =
+            self.entries.iter().filter(|(_, entry)| entry.is_changed || entry.generation > writes_done);
+        &self
+            .unwritten
+            .get_or_insert_with(|| (writes_done, differing.map(|(key, _)| key.clone()).collect()))
+            .1
+    }
+
+    /// Drops up to half of the entries, of those that the table has: first those used only once, oldest first.
+    pub(super) fn evict(&mut self, writes_done: Generation) {
+        debug_assert!(self.changed.is_empty(), "the indices of changes would be lost");
+        let is_written = |entry: &Entry<V>| entry.generation <= writes_done;
+        let goal = self.entries.len().div_ceil(2);
+        let mut cold =
+            self.entries.values().filter(|entry| is_written(entry) && !entry.is_reused).count().min(goal);
+        let mut warm = goal - cold;
+        self.entries.retain(|_, entry| {
+            let quota = if mem::take(&mut entry.is_reused) { &mut warm } else { &mut cold };
+            let goes = *quota > 0 && is_written(entry);
+            if goes {
+                *quota -= 1;
+                self.heap_bytes -= entry.heap_bytes as usize;
+            }
+            !goes
+        });
+        self.changed = Vec::new();
+        if self.entries.len() < self.entries.capacity() / 4 {
+            self.entries.shrink_to(2 * self.entries.len());
+        }
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        let ordered = self.unwritten.as_ref().map_or(0, |(_, keys)| keys.len());
+        self.entries.len() * size_of::<(u64, Key, Entry<V>)>()
+            + self.entries.capacity() * size_of::<(usize, u8)>()
+            + self.changed.capacity() * size_of::<(usize, Content<V>)>()
+            + ordered * 2 * size_of::<Key>()
+            + self.heap_bytes
+            + if mem::needs_drop::<V>() { self.uncommitted_bytes } else { 0 }
+    }
+}

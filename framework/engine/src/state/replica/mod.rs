@@ -1,0 +1,99 @@
+//! An instance's copy of one changelog partition: a table of committed state, and how far that goes.
+
+mod layout;
+mod rows;
+mod run;
+mod saving;
+mod shelf;
+mod trust;
+
+use std::sync::Arc;
+
+pub(crate) use self::layout::{Row, Stamp};
+pub(crate) use self::rows::{Direction, Rows, borrowed, contains};
+use self::run::Run;
+pub(crate) use self::shelf::{Lease, Shelf};
+use self::trust::Condition;
+use super::table::{Bounds, Table, TableError};
+use crate::Error;
+use crate::background::{Background, Errand};
+use crate::log::{Record, TopicPartition};
+
+/// Counts the writes to a table. What goes with one is there once that write is done.
+pub(crate) type Generation = u32;
+
+pub(crate) struct Replica {
+    pub(crate) changelog: TopicPartition,
+    /// Names the topic's incarnation and the formats.
+    source: String,
+    table: Arc<dyn Table>,
+    background: Background,
+    /// Of the table, once the write under way is done. There is none while it is empty.
+    saved: Option<Stamp>,
+    /// Of the table with `pending`.
+    staged: Option<Stamp>,
+    /// Of those two with the committed values that only the owner's cache has.
+    committed: Stamp,
+    /// What a crash would now have to replay, in bytes.
+    unsaved: usize,
+    pending: Run,
+    /// The write under way, and the memory that it holds.
+    write: Option<(Errand<Result<(), TableError>>, usize)>,
+    writes_begun: Generation,
+    writes_done: Generation,
+    condition: Condition,
+    /// How often damage may still be answered with a rebuild.
+    rebuilds_left: u32,
+    key: Vec<u8>,
+}
+
+impl Replica {
+    fn new(
+        changelog: TopicPartition,
+        source: String,
+        table: Arc<dyn Table>,
+        background: Background,
+        rebuilds: u32,
+    ) -> Self {
+        Self {
+            changelog,
+            source,
+            table,
+            background,
+            saved: None,
+            staged: None,
+            committed: Stamp::default(),
+            unsaved: 0,
+            pending: Run::default(),
+            write: None,
+            writes_begun: 0,
+            writes_done: 0,
+            condition: Condition::Unopened,
+            rebuilds_left: rebuilds,
+            key: Vec::new(),
+        }
+    }
+
+    /// Calls `read` with the key's record in the table.
+    pub(crate) fn get<T>(
+        &mut self,
+        key: &[u8],
+        read: impl FnOnce(&Record<'_>) -> T,
+    ) -> Result<Option<T>, Error> {
+        if self.saved.is_none() {
+            return Ok(None);
+        }
+        self.key.clear();
+        layout::push_key(key, &mut self.key);
+        let Some(stored) = self.table.get(&self.key).map_err(|error| self.fail(error))? else {
+            return Ok(None);
+        };
+        let record = layout::record(key, &stored).ok_or_else(|| self.fail(layout::cut_short()))?;
+        Ok(Some(read(&record)))
+    }
+
+    /// The table's rows. An error among them must be passed to [`Replica::fail`].
+    pub(crate) fn rows(&self, bounds: Bounds, direction: Direction) -> Rows {
+        Rows::new(&*self.table, bounds, direction)
+    }
+}

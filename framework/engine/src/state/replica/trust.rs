@@ -1,0 +1,118 @@
+//! Whether a replica can be used, and starting afresh when it cannot.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::{Replica, Stamp, layout};
+use crate::Error;
+use crate::log::{Offset, RecordTime};
+use crate::state::table::TableError;
+
+pub(super) enum Condition {
+    Unopened,
+    Sound,
+    /// Of no use for this reason, which is nobody's fault.
+    Outdated(String),
+    Failed(TableError),
+}
+
+impl Replica {
+    /// Makes sure that replaying the changelog from [`Replica::stamp`] gives the right state, if need be by
+    /// starting afresh. The changelog held these offsets at `now`, and keeps tombstones for `retention`.
+    pub(crate) fn reconcile(
+        &mut self,
+        held: &Range<Offset>,
+        now: RecordTime,
+        retention: Duration,
+    ) -> Result<(), Error> {
+        self.inspect(held, now, retention);
+        let reason = match &self.condition {
+            Condition::Unopened | Condition::Sound => None,
+            Condition::Outdated(reason) => Some(reason),
+            Condition::Failed(TableError::Damaged(reason)) if self.rebuilds_left > 0 => {
+                self.rebuilds_left -= 1;
+                Some(reason)
+            }
+            Condition::Failed(TableError::Damaged(reason)) => {
+                return Err(Error::Disk(format!("the state is damaged, and is not rebuilt again: {reason}")));
+            }
+            Condition::Failed(TableError::Unusable(_)) => return self.check(),
+        };
+        if let Some(reason) = reason {
+            tracing::warn!("rebuilding the local copy of {}: {reason}", self.changelog);
+            self.wipe()?;
+        }
+        self.committed = self.staged.unwrap_or(Stamp { offset: held.start, time: now });
+        Ok(())
+    }
+
+    /// Frees the disk of a copy that [`Replica::reconcile`] would not use.
+    pub(crate) fn discard_if_outdated(
+        &mut self,
+        held: &Range<Offset>,
+        now: RecordTime,
+        retention: Duration,
+    ) -> Result<(), Error> {
+        self.inspect(held, now, retention);
+        if matches!(self.condition, Condition::Outdated(_)) { self.wipe() } else { Ok(()) }
+    }
+
+    fn inspect(&mut self, held: &Range<Offset>, now: RecordTime, retention: Duration) {
+        if let Condition::Unopened = self.condition {
+            self.condition = self.open().unwrap_or_else(Condition::Failed);
+        }
+        if self.finish_write().is_err() {
+            return;
+        }
+        let Some(stamp) = self.staged else { return };
+        if !(held.start..=held.end).contains(&stamp.offset) {
+            let (offset, start, end) = (stamp.offset.0, held.start.0, held.end.0);
+            self.outdate(format!("it is at offset {offset}, and the topic holds {start} to {end}"));
+        } else if stamp.age(now) > retention / 2 {
+            // The other half is left for catching up.
+            self.outdate("it is so old that tombstones which it needs may be gone".into());
+        }
+    }
+
+    fn open(&mut self) -> Result<Condition, TableError> {
+        self.table.open()?;
+        // Without a stamp, a table is empty: each write has one.
+        let Some(stored) = self.table.get(layout::STAMP_KEY)? else { return Ok(Condition::Sound) };
+        Ok(Stamp::decode(&stored, &self.source).map_or_else(
+            |reason| Condition::Outdated(reason.into()),
+            |stamp| {
+                (self.saved, self.staged) = (Some(stamp), Some(stamp));
+                Condition::Sound
+            },
+        ))
+    }
+
+    fn wipe(&mut self) -> Result<(), Error> {
+        self.write.take().and_then(|(write, _)| write.wait());
+        let (changelog, source) = (self.changelog.clone(), self.source.clone());
+        *self = Self::new(changelog, source, self.table.clone(), self.background.clone(), self.rebuilds_left);
+        self.condition = Condition::Sound;
+        self.table.wipe().map_err(|error| self.fail(error))
+    }
+
+    pub(crate) fn outdate(&mut self, reason: String) {
+        self.condition = Condition::Outdated(reason);
+    }
+
+    /// Whether all that has been read from it can be trusted.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        match &self.condition {
+            Condition::Unopened | Condition::Sound => Ok(()),
+            Condition::Outdated(reason) | Condition::Failed(TableError::Damaged(reason)) => {
+                Err(Error::LocalCopy(format!("{}: {reason}", self.changelog)))
+            }
+            Condition::Failed(TableError::Unusable(reason)) => Err(Error::Disk(reason.clone())),
+        }
+    }
+
+    /// Remembers the failure, because user code may swallow the error and go on without the value.
+    pub(crate) fn fail(&mut self, error: TableError) -> Error {
+        self.condition = Condition::Failed(error);
+        self.check().err().unwrap_or_else(|| Error::LocalCopy(self.changelog.to_string()))
+    }
+}

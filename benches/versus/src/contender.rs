@@ -1,3 +1,5 @@
+//! The two programs, and how each is set up.
+
 use std::fmt;
 use std::path::Path;
 use std::process::Command;
@@ -6,9 +8,13 @@ use sensors_formats::Format;
 
 use crate::Options;
 
+/// The fastest found on two cores. Compact object headers need Java 25, and older ones ignore the flag.
+const TUNING: &str = "-XX:+UseParallelGC -XX:+IgnoreUnrecognizedVMOptions -XX:+UseCompactObjectHeaders \
+                      num.stream.threads=2 commit.interval.ms=1000";
+
 pub(crate) enum Contender {
-    Tidemill,
-    KafkaStreams { heap_mib: u32 },
+    Tidemill { flags: &'static str },
+    KafkaStreams { label: String, settings: String },
 }
 
 /// What one run works on.
@@ -18,34 +24,47 @@ pub(crate) struct Assignment<'a> {
     pub(crate) output: &'a str,
     pub(crate) format: Format,
     pub(crate) state_dir: &'a Path,
+    /// How many readings there are, if the run is timed to the last. The baseline then commits straight
+    /// after that one, as Tidemill does by itself, and does not sit out its commit interval.
+    pub(crate) readings: Option<u64>,
 }
 
 impl Contender {
+    pub(crate) const TIDEMILL: Self = Self::Tidemill { flags: "" };
+
+    /// Kafka Streams at its best, with these settings on top.
+    pub(crate) fn tuned(label: &str, settings: &str) -> Self {
+        Self::KafkaStreams { label: label.to_owned(), settings: format!("{TUNING} {settings}") }
+    }
+
     pub(crate) fn command(&self, options: &Options, assignment: &Assignment<'_>) -> Command {
-        let Assignment { application_id, input, output, format, state_dir } = assignment;
+        let Assignment { application_id, input, output, format, state_dir, readings } = assignment;
         match self {
-            Self::Tidemill => {
+            Self::Tidemill { flags } => {
                 let mut command = Command::new(&options.program);
                 command.args(["run", "--brokers", &options.brokers, "--application-id", application_id]);
                 command.args(["--input-topic", input, "--input-format", format.name()]);
                 command.args(["--result-topic", output, "--result-format", format.name()]);
                 command.arg("--state-dir").arg(state_dir).args(&options.ours);
+                if options.ours.is_empty() {
+                    command.args(flags.split_whitespace());
+                }
                 command
             }
-            Self::KafkaStreams { heap_mib } => {
-                let (jvm, streams): (Vec<_>, Vec<_>) =
-                    options.baseline.iter().partition(|arg| arg.starts_with('-'));
+            Self::KafkaStreams { settings, .. } => {
+                let settings = settings.split_whitespace().chain(options.baseline.iter().map(String::as_str));
+                let (jvm, streams): (Vec<_>, Vec<_>) = settings.partition(|arg| arg.starts_with('-'));
                 let mut command = Command::new(&options.java);
-                command.arg(format!("-Xmx{heap_mib}m")).arg("-XX:+ExitOnOutOfMemoryError").args(jvm);
+                command.arg("-XX:+ExitOnOutOfMemoryError").args(jvm);
                 command.args(["-cp", &options.classpath, "SensorBaseline"]).args(streams).args([
                     format!("bootstrap={}", options.brokers),
                     format!("application.id={application_id}"),
                     format!("input={input}"),
                     format!("output={output}"),
                     format!("format={format}"),
-                    format!("records={}", options.readings),
                     format!("state.dir={}", state_dir.display()),
                 ]);
+                command.args(readings.map(|readings| format!("records={readings}")));
                 command
             }
         }
@@ -55,8 +74,8 @@ impl Contender {
 impl fmt::Display for Contender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Tidemill => f.pad("Tidemill"),
-            Self::KafkaStreams { heap_mib } => f.pad(&format!("Kafka Streams, {heap_mib} MiB")),
+            Self::Tidemill { .. } => f.pad("Tidemill"),
+            Self::KafkaStreams { label, .. } => f.pad(&format!("Kafka Streams, {label}")),
         }
     }
 }

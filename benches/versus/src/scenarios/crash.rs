@@ -18,7 +18,7 @@ use crate::population::Population;
 #[derive(clap::Args)]
 pub(super) struct Crashes {
     /// For each SIGKILL, how many milliseconds Tidemill has been at work on all partitions
-    #[arg(long, value_delimiter = ',', default_value = "300,1100,2400,4700,8200")]
+    #[arg(long, value_delimiter = ',', default_value = "200,700,1300,2100,3400")]
     kills: Vec<u64>,
     /// How many readings wait for it; they must outlast the kills
     #[arg(long, default_value_t = 20_000_000)]

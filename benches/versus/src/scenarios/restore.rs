@@ -38,7 +38,19 @@ pub(crate) struct Restore {
 struct Entrant<'a> {
     contender: &'a Contender,
     application: Application<'a>,
-    seconds: Vec<f64>,
+    timings: Vec<Timing>,
+}
+
+/// Seconds from the assignment to the results, with a full changelog and with an empty one.
+struct Timing {
+    full: f64,
+    empty: f64,
+}
+
+impl Timing {
+    fn net(&self) -> f64 {
+        self.full - self.empty
+    }
 }
 
 impl Restore {
@@ -70,8 +82,14 @@ impl Restore {
 
         let ours = entrants.remove(0);
         for theirs in entrants {
-            let (slow, fast) = (median(theirs.seconds), median(ours.seconds.iter().copied()));
-            println!("  {:<26}{slow:.2} s against {fast:.2} s: {:.2}x", theirs.contender, slow / fast);
+            let ratio = |seconds: fn(&Timing) -> f64| {
+                median(theirs.timings.iter().map(seconds)) / median(ours.timings.iter().map(seconds))
+            };
+            let (net, whole) = (ratio(Timing::net), ratio(|timing| timing.full));
+            println!(
+                "  {:<26}takes {net:.2}x as long, or {whole:.2}x with nothing taken off",
+                theirs.contender
+            );
             theirs.application.discard()?;
         }
         self.crashes.run(&ours.application, &mut input, population, self.sensors)?;
@@ -88,7 +106,7 @@ impl<'a> Entrant<'a> {
         application.wait_for_commit_of(input.readings, &job)?;
         println!("  {contender:<26}has its changelog after {:.0?}", job.started.elapsed());
         job.stop()?;
-        Ok(Self { contender, application, seconds: Vec::new() })
+        Ok(Self { contender, application, timings: Vec::new() })
     }
 
     fn restore(&mut self, input: &Input<'_>) -> Result<(), BoxError> {
@@ -96,11 +114,12 @@ impl<'a> Entrant<'a> {
         self.application.empty_state_dir()?;
         self.application.wait_for_empty_group()?;
         let (full, peak_mib) = catch_up(self.contender, &self.application, input)?;
-        let (contender, net) = (self.contender, full - empty);
+        let timing = Timing { full, empty };
+        let (contender, net) = (self.contender, timing.net());
         println!(
             "  {contender:<26}{net:>6.2} s ({full:.2} s, less {empty:.2} s with no state) {peak_mib:>6.0} MiB"
         );
-        self.seconds.push(net);
+        self.timings.push(timing);
         Ok(())
     }
 }

@@ -13,8 +13,8 @@ import org.rocksdb.Options;
 /**
  * RocksDB for random reads and writes of small values, where memory is plentiful and cores are few.
  *
- * <p>To try other settings, pass rocksdb.cache.mib, rocksdb.buffer.mib, rocksdb.compaction (UNIVERSAL or
- * LEVEL) or rocksdb.compression (NO, LZ4 or ZSTD).
+ * <p>To try other settings, pass rocksdb.cache.mib, rocksdb.buffer.mib, rocksdb.compaction (LEVEL or
+ * UNIVERSAL) or rocksdb.compression (NO, LZ4 or ZSTD).
  */
 public final class TunedRocksDb implements RocksDBConfigSetter {
   private static Cache sharedCache;
@@ -45,7 +45,7 @@ public final class TunedRocksDb implements RocksDBConfigSetter {
     options.setMemtablePrefixBloomSizeRatio(0.05);
     options.setMemtableWholeKeyFiltering(true);
 
-    options.setCompactionStyle(CompactionStyle.valueOf(setting(configs, "compaction", "UNIVERSAL")));
+    options.setCompactionStyle(CompactionStyle.valueOf(setting(configs, "compaction", "LEVEL")));
     options.setCompressionType(CompressionType.valueOf(setting(configs, "compression", "NO") + "_COMPRESSION"));
   }
 

@@ -10,6 +10,7 @@ mod config;
 mod consumer;
 mod context;
 mod error;
+mod fetch;
 mod ffi;
 mod member;
 mod offsets;

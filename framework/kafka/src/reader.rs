@@ -8,15 +8,13 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::Consumer as _;
-use rdkafka::{ClientConfig, TopicPartitionList};
+use rdkafka::ClientConfig;
 use tidemill_engine::log::{Batch, Cursor, LogError, Offset, Reader, TopicPartition};
 
 use crate::KafkaSettings;
-use crate::consumer::{Consumer, kafka_offset, partition_list};
-use crate::context::Context;
 use crate::error::Failure;
-use crate::ffi::{Notice, PartitionQueue};
+use crate::fetch::{Fetch, Fetcher};
+use crate::ffi::Notice;
 
 /// How long the broker may hold a fetch. It answers as soon as there is a record.
 const EAGER_WAIT: Duration = Duration::from_millis(10);
@@ -30,34 +28,33 @@ const BUSY_BYTES: usize = 64 << 10;
 pub(crate) struct KafkaReader(Rc<Consumers>);
 
 struct Consumers {
-    eager: Rc<Consumer>,
+    eager: Fetcher,
     /// Made when the first partition is idle.
-    patient: OnceCell<Rc<Consumer>>,
+    patient: OnceCell<Fetcher>,
     patient_config: ClientConfig,
 }
 
 impl KafkaReader {
     pub(crate) fn new(settings: &KafkaSettings, partitions: usize, memory: usize) -> Result<Self, LogError> {
-        let eager =
-            Consumer::new(&settings.reader(partitions, memory, EAGER_WAIT), Context::warning_of_outages())?;
+        let eager = Fetcher::new(&settings.reader(partitions, memory, EAGER_WAIT))?;
         let patient_config = settings.reader(partitions, memory, PATIENT_WAIT);
-        Ok(Self(Rc::new(Consumers { eager: Rc::new(eager), patient: OnceCell::new(), patient_config })))
+        Ok(Self(Rc::new(Consumers { eager, patient: OnceCell::new(), patient_config })))
     }
 }
 
 impl Consumers {
-    fn patient(&self) -> Result<&Rc<Consumer>, LogError> {
+    fn patient(&self) -> Result<&Fetcher, LogError> {
         if let Some(patient) = self.patient.get() {
             return Ok(patient);
         }
-        let patient = Consumer::new(&self.patient_config, Context::warning_of_outages())?;
-        Ok(self.patient.get_or_init(|| Rc::new(patient)))
+        let patient = Fetcher::new(&self.patient_config)?;
+        Ok(self.patient.get_or_init(|| patient))
     }
 }
 
 impl Reader for KafkaReader {
     fn open(&self, at: &TopicPartition, from: Offset) -> Result<Box<dyn Cursor>, LogError> {
-        let fetch = Fetch::start(&self.0.eager, at, from)?;
+        let fetch = self.0.eager.fetch(at, from)?;
         Ok(Box::new(KafkaCursor {
             fetch,
             consumers: self.0.clone(),
@@ -66,35 +63,6 @@ impl Reader for KafkaReader {
             lag: 0,
             quiet_since: None,
         }))
-    }
-}
-
-/// One partition's assignment to one consumer.
-struct Fetch {
-    consumer: Rc<Consumer>,
-    queue: PartitionQueue,
-    assignment: TopicPartitionList,
-}
-
-impl Fetch {
-    fn start(consumer: &Rc<Consumer>, at: &TopicPartition, from: Offset) -> Result<Self, LogError> {
-        let start = || {
-            // The queue is split off first, or the first records would land on the main queue.
-            let queue = PartitionQueue::split(consumer.clone(), at)?;
-            let assignment = partition_list([(at, kafka_offset(from))])?;
-            consumer.incremental_assign(&assignment)?;
-            Ok(Self { consumer: consumer.clone(), queue, assignment })
-        };
-        start().map_err(|failure: Failure| failure.during(&format!("read {at}")))
-    }
-}
-
-impl Drop for Fetch {
-    /// Unassigning outdates what is still queued, so a later fetch of this partition does not see it.
-    fn drop(&mut self) {
-        if let Err(error) = self.consumer.incremental_unassign(&self.assignment) {
-            tracing::debug!("cannot stop reading: {error}");
-        }
     }
 }
 
@@ -109,8 +77,8 @@ struct KafkaCursor {
 
 impl KafkaCursor {
     fn drain(&mut self, into: &mut Batch) -> Result<(), Failure> {
-        self.consumers.eager.serve_events()?;
-        self.consumers.patient.get().map_or(Ok(()), |patient| patient.serve_events())?;
+        self.consumers.eager.consumer.serve_events()?;
+        self.consumers.patient.get().map_or(Ok(()), |patient| patient.consumer.serve_events())?;
         let before = into.len();
         let mut end = None;
         for notice in self.fetch.queue.drain(into) {
@@ -137,7 +105,7 @@ impl KafkaCursor {
     fn change_consumer(&mut self, records: u64, bytes: usize) -> Result<(), LogError> {
         let consumers = &self.consumers;
         self.quiet_since = self.quiet_since.or_else(|| Some(Instant::now())).filter(|_| records == 0);
-        let better = match Rc::ptr_eq(&self.fetch.consumer, &consumers.eager) {
+        let better = match Rc::ptr_eq(&self.fetch.consumer, &consumers.eager.consumer) {
             true if self.quiet_since.is_some_and(|since| since.elapsed() >= IDLE_AFTER) => {
                 consumers.patient()?
             }
@@ -146,7 +114,7 @@ impl KafkaCursor {
             }
             _ => return Ok(()),
         };
-        self.fetch = Fetch::start(better, &self.at, self.position)?;
+        self.fetch = better.fetch(&self.at, self.position)?;
         Ok(())
     }
 }

@@ -38,6 +38,7 @@ pub(crate) struct Task {
     restoring: Option<Restoring>,
     /// Whether the restore waits for the disk.
     is_writing: bool,
+    has_committed: bool,
     pause: Option<Pause>,
 }
 
@@ -66,7 +67,15 @@ impl Task {
             stores.insert(index, (job.graph.stores[index].open)(changelog.clone(), replica));
         }
         let restoring = Some(Restoring { changelogs, since, has_checkpoint });
-        Ok(Self { anchor: anchor.clone(), stores, inputs, restoring, is_writing: false, pause: None })
+        Ok(Self {
+            anchor: anchor.clone(),
+            stores,
+            inputs,
+            restoring,
+            is_writing: false,
+            has_committed: false,
+            pause: None,
+        })
     }
 
     /// Restores a batch, or processes up to `quota` records. Says whether there was anything to do.
@@ -145,6 +154,11 @@ impl Task {
         self.inputs.iter().any(Input::has_moved) || self.stores.uncommitted_bytes() > 0
     }
 
+    /// Whether it has its first results since it was opened, which somebody may have been waiting for.
+    pub(crate) fn has_first_results(&self) -> bool {
+        !self.has_committed && self.has_moved()
+    }
+
     /// About how many records could be processed now.
     pub(crate) fn lag(&self) -> u64 {
         if self.pause.is_some() { 0 } else { self.inputs.iter().map(|input| input.feed.lag()).sum() }
@@ -188,6 +202,7 @@ impl Task {
             let end = ends.get(&store.replica().changelog).copied();
             store.commit(time, end.unwrap_or_default());
         }
+        self.has_committed = true;
         self.inputs.iter_mut().for_each(|input| input.committed = input.feed.position());
     }
 

@@ -196,6 +196,7 @@ impl Worker {
             opened: *self.transaction_opened.get_or_insert(now),
             last_commit: self.last_commit,
             idle: !busy,
+            has_first_results: self.tasks.open.iter().any(Task::has_first_results),
             lag: self.tasks.open.iter().map(Task::lag).sum(),
             uncommitted_bytes: self.tasks.open.iter().map(|task| task.stores.uncommitted_bytes()).sum(),
         })

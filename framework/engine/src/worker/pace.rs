@@ -36,6 +36,7 @@ pub(super) struct Load {
     pub(super) opened: Instant,
     pub(super) last_commit: Instant,
     pub(super) idle: bool,
+    pub(super) has_first_results: bool,
     pub(super) lag: u64,
     pub(super) uncommitted_bytes: usize,
 }
@@ -44,7 +45,7 @@ impl CommitPolicy {
     pub(super) fn due(&self, load: &Load) -> Instant {
         if load.uncommitted_bytes >= self.max_uncommitted_bytes {
             load.opened
-        } else if load.lag >= BACKLOG_RECORDS {
+        } else if load.lag >= BACKLOG_RECORDS && !load.has_first_results {
             load.opened + self.backlog_interval.max(self.interval)
         } else if load.idle {
             load.last_commit + self.min_gap
@@ -107,7 +108,8 @@ mod tests {
     fn a_commit_comes_soon_when_drained_and_late_under_a_backlog() {
         let opened = Instant::now();
         let millis = |idle, lag, uncommitted_bytes| {
-            let load = Load { opened, last_commit: opened, idle, lag, uncommitted_bytes };
+            let load =
+                Load { opened, last_commit: opened, idle, has_first_results: false, lag, uncommitted_bytes };
             (CommitPolicy::default().due(&load) - opened).as_millis()
         };
         assert_eq!(millis(true, 0, 0), 10);

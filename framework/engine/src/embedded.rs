@@ -1,7 +1,10 @@
+mod data_dir;
+
 use std::sync::Arc;
 use std::thread;
 
-use crate::log::{Log, MemoryLog, Record, TopicInfo};
+pub use self::data_dir::DataDir;
+use crate::log::{Log, MemoryLog, Offset, Record, TopicInfo, TopicPartition};
 use crate::topology::TopicKind;
 use crate::{
     Clock, DeadLetter, Error, Extent, Job, JobSettings, SystemClock, Topic, TopicReader, TopicWriter,
@@ -12,8 +15,8 @@ const NAME: &str = "embedded";
 
 /// A topology on the embedded log, run on the caller's thread with no broker.
 ///
-/// Write some input, [`settle`](Self::settle), and [`take`](Self::take) the output. Records leave the log
-/// once they are processed or taken, so memory depends on the state and not on the length of the input.
+/// Write some input, [`settle`](Self::settle), and [`take`](Self::take) the output.
+/// [`start`](Self::start) leaves nothing behind, and [`open`](Self::open) carries on from a directory.
 ///
 /// ```
 /// # use tidemill_api::codecs::Utf8;
@@ -36,12 +39,25 @@ const NAME: &str = "embedded";
 pub struct Embedded {
     pub(crate) job: Arc<Job>,
     pub(crate) worker: Worker,
+    /// Nothing will read the log again, so it need not keep what the job has consumed.
+    is_one_off: bool,
 }
 
 impl Embedded {
     /// Starts the topology with one partition per topic, so that output keeps the order of the input.
+    ///
+    /// Records leave the log once they are processed or taken, so memory does not grow with the input.
     pub fn start(topology: Topology) -> Result<Self, Error> {
-        Self::start_with(topology, 1, Arc::new(SystemClock))
+        Ok(Self { is_one_off: true, ..Self::start_with(topology, 1, Arc::new(SystemClock))? })
+    }
+
+    /// Carries on from the last commit in the directory. Topics that are missing get one partition.
+    ///
+    /// Input and output stay in the log, unless [`trim_inputs`](Self::trim_inputs), [`take`](Self::take)
+    /// or their topic's retention removes them.
+    pub fn open(topology: Topology, directory: &DataDir) -> Result<Self, Error> {
+        let settings = JobSettings::new(NAME);
+        Self::on(Arc::new(directory.log().clone()), topology, settings, 1, Arc::new(SystemClock))
     }
 
     pub(crate) fn start_with(
@@ -49,14 +65,29 @@ impl Embedded {
         partitions: u32,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, Error> {
-        let log = MemoryLog::default();
+        let log = MemoryLog::default().with_clock(clock.clone());
+        Self::on(Arc::new(log), topology, JobSettings::new(NAME), partitions, clock)
+    }
+
+    fn on(
+        log: Arc<dyn Log>,
+        topology: Topology,
+        settings: JobSettings,
+        partitions: u32,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, Error> {
         for topic in topology.graph.borrow().topics.iter().filter(|topic| topic.kind == TopicKind::External) {
             log.create(&[TopicInfo::new(&topic.full_name(NAME), partitions)])?;
         }
         // The caller still has the input, so dead letters drain nothing.
-        let settings = JobSettings { check_formats: false, ..JobSettings::new(NAME) };
-        let job = Job::prepare(topology, settings, Arc::new(log), clock)?;
-        Ok(Self { worker: Worker::join(job.clone(), NAME)?, job })
+        let settings = JobSettings { check_formats: false, ..settings };
+        let job = Job::prepare(topology, settings, log, clock)?;
+        Ok(Self { worker: Worker::join(job.clone(), NAME)?, job, is_one_off: false })
+    }
+
+    /// The log that it runs on.
+    pub fn log(&self) -> &dyn Log {
+        &*self.job.log
     }
 
     /// A writer to one of the topology's topics.
@@ -71,8 +102,33 @@ impl Embedded {
             thread::sleep(retry.saturating_duration_since(self.job.clock.now()));
             self.work_until_idle()?;
         }
-        self.job.trim_sources(TopicKind::External)?;
+        if self.is_one_off {
+            self.trim_inputs()?;
+            self.trim_changelogs()?;
+        }
         Ok(self.job.trim_sources(TopicKind::Repartition)?)
+    }
+
+    /// Removes the input that has been processed from the log.
+    pub fn trim_inputs(&mut self) -> Result<(), Error> {
+        Ok(self.job.trim_sources(TopicKind::External)?)
+    }
+
+    /// Calls `each` on the records of a topic from this offset on, and leaves them in the log.
+    pub fn read<E: From<Error>>(
+        &self,
+        topic: &str,
+        from: Offset,
+        mut each: impl FnMut(Record<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let info = self.job.topics.iter().find(|info| *info.name == *topic);
+        let info = info.ok_or_else(|| Error::MissingTopic(topic.to_owned()))?;
+        let mut reader =
+            TopicReader::open_at(self.log(), info, Extent::Existing, |_| Some(from)).map_err(Error::from)?;
+        while let Some(batch) = reader.read().map_err(Error::from)? {
+            batch.iter().try_for_each(&mut each)?;
+        }
+        Ok(())
     }
 
     /// Calls `each` on the records of an output topic, and removes them from the log.
@@ -85,11 +141,16 @@ impl Embedded {
         while let Some(batch) = reader.read().map_err(Error::from)? {
             batch.iter().try_for_each(&mut each)?;
             if let Some(last) = batch.iter().next_back() {
-                let at = crate::log::TopicPartition { topic: topic.into(), partition: last.partition };
+                let at = TopicPartition { topic: topic.into(), partition: last.partition };
                 self.job.log.trim(&[(at, last.offset.next())]).map_err(Error::from)?;
             }
         }
         Ok(())
+    }
+
+    /// The topic that bad records go to.
+    pub fn dead_letter_topic(&self) -> &str {
+        self.job.dead_letter_topic()
     }
 
     /// The dead letters since the last call.
@@ -100,6 +161,20 @@ impl Embedded {
             Ok::<_, Error>(())
         })?;
         Ok(letters)
+    }
+
+    /// Commits and saves the state, so that the next [`open`](Self::open) has nothing to replay.
+    /// Dropping it instead is like a crash, which loses nothing that was committed.
+    pub fn close(self) -> Result<(), Error> {
+        self.worker.close()
+    }
+
+    fn trim_changelogs(&self) -> Result<(), Error> {
+        let changelogs =
+            (0..self.job.graph.stores.len()).flat_map(|store| self.job.changelog(store).all_partitions());
+        let partitions: Vec<_> = changelogs.collect();
+        let ends = self.log().offsets(&partitions)?.into_iter().map(|held| held.end);
+        Ok(self.log().trim(&partitions.into_iter().zip(ends).collect::<Vec<_>>())?)
     }
 
     pub(crate) fn work_until_idle(&mut self) -> Result<(), Error> {

@@ -26,7 +26,7 @@ mod worker;
 pub use client::{Extent, TopicReader, TopicWriter};
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use dead_letter::DeadLetter;
-pub use embedded::Embedded;
+pub use embedded::{DataDir, Embedded};
 pub use error::Error;
 pub use job::{Job, JobSettings, Totals};
 pub use operators::Context;

@@ -51,7 +51,7 @@ impl Admin {
             }
             thread::sleep(Duration::from_millis(100));
         }
-        Ok(Some(TopicInfo { retention: Retention::Limited, ..topic }))
+        Ok(Some(TopicInfo { retention: Retention::UNSPECIFIED, ..topic }))
     }
 
     fn id(&self, name: &str, time: Duration) -> Result<String, Failure> {
@@ -115,8 +115,8 @@ fn new_topic<'a>(topic: &'a TopicInfo, max_record_bytes: &'a str) -> NewTopic<'a
         .set("segment.bytes", SEGMENT_BYTES);
     match (topic.compacted, topic.retention) {
         (true, Retention::Forever) => request.set("cleanup.policy", "compact"),
-        (true, Retention::Limited) => request.set("cleanup.policy", "compact,delete"),
-        (false, Retention::Limited) => request.set("cleanup.policy", "delete"),
+        (true, Retention::Limited { .. }) => request.set("cleanup.policy", "compact,delete"),
+        (false, Retention::Limited { .. }) => request.set("cleanup.policy", "delete"),
         (false, Retention::Forever) => {
             request.set("cleanup.policy", "delete").set("retention.ms", "-1").set("retention.bytes", "-1")
         }
@@ -138,7 +138,7 @@ fn with_config(topic: TopicInfo, config: &ConfigResource) -> TopicInfo {
         retention: if unlimited || !policy.contains("delete") {
             Retention::Forever
         } else {
-            Retention::Limited
+            Retention::UNSPECIFIED
         },
         ..topic
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use sensors::job::{self, Results, Rules};
 use sensors_model::{SensorId, SensorState, StateDuration};
-use tidemill::log::{Offset, RecordTime};
-use tidemill::{BoxError, Codec, Embedded, Error, Fault, TopicWriter};
+use tidemill::log::{Offset, Partition, RecordTime, TopicPartition};
+use tidemill::{BoxError, Codec, DataDir, Embedded, Error, Fault, TopicWriter};
 
 use super::packed::{PackedReading, PackedResult};
 use crate::input::{BadLine, Chunk};
@@ -19,19 +19,24 @@ pub(super) struct Enriched {
     pub(super) stopped_at: Option<BadLine>,
 }
 
-/// Ends after an error or a stop.
+/// Ends after an error or a stop, or else once the state is saved.
 pub(super) fn enrich(
     mut chunks: impl Iterator<Item = Result<Chunk, Fault>>,
     rules: Rules,
+    directory: Option<DataDir>,
 ) -> impl Iterator<Item = Result<Enriched, BoxError>> {
-    let mut running = Some(Engine::start(rules));
+    let mut running = Some(Engine::start(rules, directory.as_ref()));
     iter::from_fn(move || {
-        let (engine, chunk) = (running.take()?, chunks.next()?);
-        Some(engine.map_err(BoxError::from).and_then(|mut engine| {
-            let enriched = engine.run(chunk?)?;
-            running = enriched.stopped_at.is_none().then_some(Ok(engine));
-            Ok(enriched)
-        }))
+        let step = running.take()?.and_then(|mut engine| match chunks.next() {
+            Some(chunk) => {
+                let enriched = engine.run(chunk?)?;
+                running = enriched.stopped_at.is_none().then_some(Ok(engine));
+                Ok(Some(enriched))
+            }
+            None if directory.is_some() => Ok(engine.job.close().map(|()| None)?),
+            None => Ok(None),
+        });
+        step.transpose()
     })
 }
 
@@ -43,11 +48,23 @@ struct Engine {
 }
 
 impl Engine {
-    fn start(rules: Rules) -> Result<Self, Error> {
+    fn start(rules: Rules, directory: Option<&DataDir>) -> Result<Self, BoxError> {
         let input = job::readings("readings", Arc::new(PackedReading));
         let output = job::results("results", Arc::new(PackedResult));
-        let job = Embedded::start(job::topology(&input, Arc::new(PackedResult), &output, rules))?;
-        Ok(Self { writer: job.writer(&input)?, job, output, next_offset: Offset(0) })
+        let topology = job::topology(&input, Arc::new(PackedResult), &output, rules);
+        let job = match directory {
+            Some(directory) => Embedded::open(topology, directory)?,
+            None => Embedded::start(topology)?,
+        };
+        // A file counts only once all of it is processed and printed, which leaves these empty.
+        let topics = [input.name(), output.name(), job.dead_letter_topic()];
+        let partitions = topics.map(|topic| TopicPartition { topic: topic.into(), partition: Partition(0) });
+        let held = job.log().offsets(&partitions).map_err(Error::from)?;
+        if held.iter().any(|offsets| !offsets.is_empty()) {
+            let fault = Fault::fatal("the state directory holds records of another program");
+            return Err(fault.with_help("choose another --state-dir").into());
+        }
+        Ok(Self { writer: job.writer(&input)?, job, output, next_offset: held[0].end })
     }
 
     fn run(&mut self, mut chunk: Chunk) -> Result<Enriched, BoxError> {
@@ -71,6 +88,8 @@ impl Engine {
             }
             other => other.map(|()| None)?,
         };
+
+        self.job.trim_inputs()?;
 
         let mut results = vec![None; chunk.lines.len()];
         self.job.take(self.output.name(), |record| {

@@ -3,14 +3,14 @@
 //! Kafka is one [`Log`] and [`MemoryLog`] is another.
 
 mod batch;
-mod memory;
+mod embedded;
 mod position;
 mod topic_info;
 
 use std::ops::Range;
 
 pub use batch::{Batch, Record};
-pub use memory::MemoryLog;
+pub use embedded::{Disk, DiskLog, EmbeddedLog, Memory, MemoryLog};
 pub use position::{Checkpoint, Offset, Origin, Partition, RecordTime, TopicPartition};
 pub use topic_info::{Retention, TopicInfo};
 

@@ -29,8 +29,18 @@ pub struct TopicInfo {
 pub enum Retention {
     /// It does not.
     Forever,
-    /// It does, by age or by size.
-    Limited,
+    /// It does, once either limit is passed. With neither, the limits are the log's own or are not known.
+    Limited {
+        /// How long after its timestamp a record is kept.
+        age: Option<Duration>,
+        /// How much each partition keeps.
+        bytes: Option<u64>,
+    },
+}
+
+impl Retention {
+    /// Limited, with no figures.
+    pub const UNSPECIFIED: Self = Self::Limited { age: None, bytes: None };
 }
 
 /// The most that Kafka's batch and record framing add to a lone record.

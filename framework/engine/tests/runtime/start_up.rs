@@ -30,7 +30,7 @@ fn a_missing_topic_is_named_and_nothing_is_created() {
 
 #[test]
 fn an_internal_topic_that_would_lose_data_is_refused() {
-    let expiring = |topic| TopicInfo { retention: Retention::Limited, ..topic };
+    let expiring = |topic| TopicInfo { retention: Retention::UNSPECIFIED, ..topic };
     for (topic, expected) in [
         (TopicInfo::new("app-totals-changelog", 2), "must be compacted"),
         (expiring(compacted("app-totals-changelog", 2)), "must not expire"),

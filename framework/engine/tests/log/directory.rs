@@ -17,6 +17,15 @@ fn files(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     entries.flat_map(of).collect()
 }
 
+/// Files may vanish meanwhile, as the log is open.
+fn size_without_journal(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| size_without_journal(&entry.unwrap().path())).sum(),
+        Err(_) if path.extension() == Some("jnl".as_ref()) => 0,
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
+    }
+}
+
 /// With 3000 records in tables and 20 in the journal.
 fn filled() -> TempDir {
     let place = tempfile::tempdir().unwrap();
@@ -124,9 +133,6 @@ fn trimmed_records_give_their_space_back() {
     log.create(&[TopicInfo::new("t", 1)]).unwrap();
     (0..20).for_each(|_| write(&log, &t, &vec![row(0, "k", Some(&[1; 10_000])); 100]));
     log.trim(&[(t, Offset(1900))]).unwrap();
-    drop(log);
-    let mut files = files(place.path());
-    files.retain(|path, _| path.extension().is_none_or(|extension| extension != "jnl"));
-    let bytes: usize = files.values().map(Vec::len).sum();
+    let bytes = size_without_journal(place.path());
     assert!(bytes < 4 << 20, "{bytes}");
 }

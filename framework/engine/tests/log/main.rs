@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod behaviour;
+mod crashes;
 mod directory;
 mod jobs;
 mod model;

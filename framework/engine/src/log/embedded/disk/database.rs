@@ -168,6 +168,10 @@ impl Database {
             if self.keyspace.disk_space() > 2 * self.live_bytes + MIN_GARBAGE_BYTES {
                 self.await_flush()?;
                 self.keyspace.major_compact()?;
+                // The old files go at the next rotation, which takes a memtable with something in it.
+                self.keyspace.insert(format::COMMITS_KEY, self.commits.to_le_bytes())?;
+                self.keyspace.rotate_memtable()?;
+                self.await_flush()?;
             }
         }
         Ok(())

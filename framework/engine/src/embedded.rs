@@ -56,7 +56,8 @@ impl Embedded {
     /// Input and output stay in the log, unless [`trim_inputs`](Self::trim_inputs), [`take`](Self::take)
     /// or their topic's retention removes them.
     pub fn open(topology: Topology, directory: &DataDir) -> Result<Self, Error> {
-        let settings = JobSettings::new(NAME);
+        let (state_dir, memory) = (Some(directory.stores()), directory.job_memory);
+        let settings = JobSettings { state_dir, memory, ..JobSettings::new(NAME) };
         Self::on(Arc::new(directory.log().clone()), topology, settings, 1, Arc::new(SystemClock))
     }
 

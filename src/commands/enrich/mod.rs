@@ -11,7 +11,7 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use sensors::job::Rules;
-use tidemill::DataDir;
+use tidemill::{DataDir, JobSettings};
 
 use self::ahead::Ahead;
 use self::counted::Counted;
@@ -20,8 +20,6 @@ use super::{Complaints, Outcome};
 use crate::input::{BadLine, Input, InputArgs, Progress};
 use crate::printer::{Printer, PrinterArgs};
 use crate::summary::Summary;
-
-const MEMORY: usize = 512 << 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Enrich {
@@ -53,7 +51,7 @@ impl Enrich {
             Run { input, progress, printer: self.printer.open()?, rules: self.rules, summary: self.summary };
         let Some(path) = self.state_dir else { return run.print(None) };
 
-        let directory = DataDir::draft(&path, MEMORY)?;
+        let directory = DataDir::draft(&path, JobSettings::DEFAULT_MEMORY)?;
         let printed = run.print(Some(&directory)).and_then(|code| Ok(sync_stdout().map(|()| code)?));
         match printed {
             Ok(_) => directory.keep()?,

@@ -188,6 +188,9 @@ impl KafkaSettings {
     pub(crate) fn transactional(&self, name: &str, topics: &[TopicInfo], memory: usize) -> ClientConfig {
         // A dead worker's transaction holds up every reader of its output for this long.
         let mut config = self.producer(topics, memory, ("transaction.timeout.ms", "10000"));
+        // The lines of this context show whether the end of a transaction was asked for twice.
+        let debug = self.client.get("debug").map_or("eos".into(), |asked| format!("{asked},eos"));
+        config.set("debug", debug);
         config.set("transactional.id", format!("{}-{name}", self.application_id));
         config
     }

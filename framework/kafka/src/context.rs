@@ -1,5 +1,6 @@
 //! Receives what librdkafka reports on the side: logs, errors, failed deliveries and rebalances.
 
+use std::ffi::CString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use rdkafka::{ClientContext, Message, TopicPartitionList};
 use tidemill_engine::log::{Partition, Rebalance, TopicPartition};
 
 use crate::error::Failure;
+use crate::ffi;
 
 const WARNING_GAP: Duration = Duration::from_secs(10);
 
@@ -31,6 +33,8 @@ pub(crate) struct Reports {
     pub(crate) last_error: Option<Failure>,
     pub(crate) failed_delivery: Option<Failure>,
     pub(crate) rebalance: Option<Rebalance>,
+    /// The member id at that rebalance.
+    pub(crate) member_id: CString,
     /// Nobody is left to commit before a revoke, so it is acknowledged at once.
     pub(crate) closing: bool,
     last_warning: Option<Instant>,
@@ -49,9 +53,12 @@ impl Context {
 impl ClientContext for Context {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.reports().events += 1;
-        // What matters in a warning also arrives as an error. Debug lines come only if they were asked for.
+        // What matters in a warning also arrives as an error. Debug lines come only if they were asked for,
+        // but for a client's greeting, which is logged before its level is set.
         match level {
-            RDKafkaLogLevel::Debug => tracing::info!(target: "librdkafka", "{facility}: {message}"),
+            RDKafkaLogLevel::Debug if facility != "INIT" => {
+                tracing::info!(target: "librdkafka", "{facility}: {message}")
+            }
             _ => tracing::debug!(target: "librdkafka", "{facility}: {message}"),
         }
     }
@@ -117,6 +124,8 @@ impl ConsumerContext for Context {
             _ => Rebalance::Revoke(anchors),
         };
         let closing = self.reports().closing;
+        // Read before the acknowledgement, after which the consumer may join again.
+        let member_id = if closing { CString::default() } else { ffi::member_id(consumer.client()) };
         let acknowledged = match rebalance {
             Rebalance::Assign(_) => consumer.incremental_assign(&TopicPartitionList::new()),
             _ if closing => consumer.incremental_unassign(&TopicPartitionList::new()),
@@ -124,7 +133,7 @@ impl ConsumerContext for Context {
         };
         let mut reports = self.reports();
         reports.events += 1;
-        reports.rebalance = Some(rebalance);
+        (reports.rebalance, reports.member_id) = (Some(rebalance), member_id);
         if let Err(error) = acknowledged {
             // Only a consumer that has failed for good refuses this, and it says so in an event of its own.
             tracing::debug!("cannot acknowledge a rebalance: {error}");

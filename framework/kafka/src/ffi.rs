@@ -12,6 +12,7 @@ use std::time::Duration;
 use rdkafka::bindings as sys;
 use rdkafka::bindings::rd_kafka_vtype_t as Field;
 use rdkafka::client::{Client, DefaultClientContext};
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::{Producer as _, ThreadedProducer};
@@ -368,5 +369,46 @@ fn check(code: sys::rd_kafka_resp_err_t) -> Result<(), Failure> {
     match code {
         sys::rd_kafka_resp_err_t::RD_KAFKA_RESP_ERR_NO_ERROR => Ok(()),
         code => Err(Code::from(code).into()),
+    }
+}
+
+/// Runs `call`, and counts the lines of this facility that the client logs meanwhile, debug lines too.
+/// They go to a queue of their own, so that all are counted when it returns. Afterwards it logs at `level`.
+pub(crate) fn count_logs<T>(
+    client: &Client<Context>,
+    level: RDKafkaLogLevel,
+    facility: &CStr,
+    call: impl FnOnce() -> T,
+) -> (T, usize) {
+    let (client, mut count) = (client.native_ptr(), 0);
+    // SAFETY: the client is alive and has a log queue. An event's texts are read before it is destroyed.
+    unsafe {
+        let queue = sys::rd_kafka_queue_new(client);
+        sys::rd_kafka_set_log_queue(client, queue);
+        sys::rd_kafka_set_log_level(client, RDKafkaLogLevel::Debug as c_int);
+        let result = call();
+        sys::rd_kafka_set_log_level(client, level as c_int);
+        sys::rd_kafka_set_log_queue(client, ptr::null_mut());
+        while let Some(event) = NonNull::new(sys::rd_kafka_queue_poll(queue, 0)) {
+            let (mut from, mut text, mut severity) = (ptr::null(), ptr::null(), 0);
+            let is_log = sys::rd_kafka_event_log(event.as_ptr(), &mut from, &mut text, &mut severity) == 0;
+            count += usize::from(is_log && CStr::from_ptr(from) == facility);
+            sys::rd_kafka_event_destroy(event.as_ptr());
+        }
+        sys::rd_kafka_queue_destroy(queue);
+        (result, count)
+    }
+}
+
+/// The id under which the group knows this consumer. It is empty while there is none.
+pub(crate) fn member_id(client: &Client<Context>) -> CString {
+    // SAFETY: the client is alive, and the string is ours to free.
+    unsafe {
+        let Some(id) = NonNull::new(sys::rd_kafka_memberid(client.native_ptr())) else {
+            return CString::default();
+        };
+        let copy = CStr::from_ptr(id.as_ptr()).to_owned();
+        sys::rd_kafka_mem_free(client.native_ptr(), id.as_ptr().cast());
+        copy
     }
 }

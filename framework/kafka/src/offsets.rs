@@ -1,6 +1,6 @@
 //! What partitions hold, and what the group has committed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,8 @@ use crate::consumer::{Consumer, partition_list};
 use crate::context::Context;
 use crate::error::{Failure, PATIENCE, patiently};
 use crate::{KafkaSettings, ffi};
+
+const REFRESH_PATIENCE: Duration = Duration::from_millis(250);
 
 /// Each question needs its own isolation level, and that is a setting of the client.
 pub(crate) struct Offsets {
@@ -35,12 +37,22 @@ impl Offsets {
     pub(crate) fn held(&self, partitions: &[TopicPartition]) -> Result<Vec<Range<Offset>>, LogError> {
         let edge = |which| {
             ask(&self.uncommitted, "find the ends of partitions", partitions, which, |list, time| {
-                let found = in_order(partitions, &self.uncommitted.offsets_for_times(list, time)?)?;
+                let answer = self.uncommitted.offsets_for_times(list, time).map_err(Failure::from);
+                let found = answer.and_then(|answer| in_order(partitions, &answer));
+                let found = found.inspect_err(|_| self.refresh_leaders(partitions))?;
                 found.into_iter().map(|at| Ok(at.ok_or(Code::OffsetNotAvailable)?.offset)).collect()
             })
         };
         let starts = edge(rdkafka::Offset::Beginning)?;
         Ok(starts.into_iter().zip(edge(rdkafka::Offset::End)?).map(|(start, end)| start..end).collect())
+    }
+
+    /// Once librdkafka has cached that a partition has no leader, it does not ask again by itself.
+    fn refresh_leaders(&self, partitions: &[TopicPartition]) {
+        for topic in partitions.iter().map(|at| &at.topic).collect::<HashSet<_>>() {
+            // If this fails, so does the next attempt, which says why.
+            drop(self.uncommitted.fetch_metadata(Some(topic), REFRESH_PATIENCE));
+        }
     }
 
     pub(crate) fn committed(

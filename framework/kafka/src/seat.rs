@@ -1,11 +1,12 @@
 //! A worker's place in the consumer group.
 
+use std::ffi::CString;
 use std::time::{Duration, Instant};
 
 use rdkafka::consumer::{Consumer as _, ConsumerGroupMetadata};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::{ClientConfig, TopicPartitionList};
-use tidemill_engine::log::{LogError, Rebalance};
+use tidemill_engine::log::{LogError, Rebalance, TopicPartition};
 
 use crate::consumer::Consumer;
 use crate::context::Context;
@@ -19,10 +20,14 @@ pub(crate) struct Seat {
     group: Consumer,
     config: ClientConfig,
     anchors: Vec<String>,
-    owned: usize,
+    owned: Vec<TopicPartition>,
+    /// The member id under which those were assigned.
+    owner: CString,
+    /// The consumer has another id by now, so others may have had those partitions meanwhile.
+    superseded: bool,
     /// The worker has been told of a revoke that the group has not been told is done.
     releasing: bool,
-    /// The session has ended, and the group has given no assignment since.
+    /// The group has given no assignment since the seat was taken or its session ended.
     rejoining: bool,
 }
 
@@ -33,30 +38,48 @@ impl Seat {
         ffi::connect(group.client(), CONNECT_PATIENCE);
         let subscribed = group.subscribe(&anchors.iter().map(String::as_str).collect::<Vec<_>>());
         subscribed.map_err(|error| Failure::from(error).during("join the group"))?;
-        Ok(Self { group, config, anchors, owned: 0, releasing: false, rejoining: false })
+        Ok(Self {
+            group,
+            config,
+            anchors,
+            owned: Vec::new(),
+            owner: CString::default(),
+            superseded: false,
+            releasing: false,
+            rejoining: true,
+        })
     }
 
     pub(crate) fn poll(&mut self) -> Result<Option<Rebalance>, LogError> {
         match self.next_rebalance() {
             // Across an outage a static member's old and new requests can cross, and it fences itself.
-            // A true twin is still found out: it fences the new seat, which has seen no outage.
+            // A true twin is still found out: it fences the new seat once that has its assignment.
             Err(failure)
-                if failure.code == Code::FencedInstanceId && self.owned == 0 && self.saw_outage() =>
+                if failure.code == Code::FencedInstanceId && self.owned.is_empty() && self.saw_outage() =>
             {
                 tracing::info!("joining the group again after an outage");
                 *self = Self::take(self.config.clone(), self.anchors.clone())?;
                 Ok(None)
+            }
+            // Expelled during a rebalance, librdkafka joins again under a new id and reports no loss.
+            Ok(None) if self.superseded && !self.owned.is_empty() => {
+                let lost = std::mem::take(&mut self.owned);
+                *self = Self::take(self.config.clone(), self.anchors.clone())?;
+                Ok(Some(Rebalance::Lost(lost)))
             }
             polled => polled.map_err(|failure| failure.during("take part in the group")),
         }
     }
 
     /// The member's standing, by which the broker refuses the commit of one that has been replaced.
-    pub(crate) fn standing(&self) -> Result<ConsumerGroupMetadata, LogError> {
-        // The broker does not check a commit that has no generation. Looking after the copy is taken is
-        // enough, because a member gets one again only once it has polled and given up its partitions.
-        let is_member = |_: &_| !self.group.assignment_lost() && ffi::generation(&self.group) >= 0;
-        let metadata = self.group.group_metadata().filter(is_member);
+    pub(crate) fn standing(&mut self) -> Result<ConsumerGroupMetadata, LogError> {
+        let metadata = self.group.group_metadata();
+        // The broker checks neither which partitions a member owns, nor a commit that has no generation.
+        // Looking after the copy is taken is enough, because an id that is gone does not come back.
+        self.superseded |= self.owner.is_empty() || ffi::member_id(self.group.client()) != self.owner;
+        let is_member =
+            !self.superseded && !self.group.assignment_lost() && ffi::generation(&self.group) >= 0;
+        let metadata = metadata.filter(|_| is_member);
         metadata.ok_or_else(|| LogError::Unavailable("this worker has lost its place in the group".into()))
     }
 
@@ -64,7 +87,9 @@ impl Seat {
     pub(crate) fn leave(&mut self) {
         self.group.unsubscribe();
         let deadline = Instant::now() + LEAVE_PATIENCE;
-        while self.next_rebalance().is_ok() && (self.owned > 0 || self.releasing) && Instant::now() < deadline
+        while self.next_rebalance().is_ok()
+            && (!self.owned.is_empty() || self.releasing)
+            && Instant::now() < deadline
         {
             std::thread::park_timeout(Duration::from_millis(5));
         }
@@ -84,11 +109,15 @@ impl Seat {
                 &rebalance;
             self.releasing = !matches!(rebalance, Rebalance::Assign(_));
             self.rejoining = matches!(rebalance, Rebalance::Lost(_));
-            self.owned = if self.releasing {
-                self.owned.saturating_sub(anchors.len())
+            if self.releasing {
+                self.owned.retain(|anchor| !anchors.contains(anchor));
             } else {
-                self.owned + anchors.len()
-            };
+                if self.owned.is_empty() {
+                    (self.owner, self.superseded) = (self.group.context().reports().member_id.clone(), false);
+                }
+                self.owned.extend_from_slice(anchors);
+                self.owned.sort();
+            }
             if !anchors.is_empty() {
                 return Ok(Some(rebalance));
             }

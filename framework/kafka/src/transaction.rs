@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rdkafka::consumer::ConsumerGroupMetadata;
+use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::producer::Producer as _;
 use rdkafka::{ClientConfig, TopicPartitionList};
 use tidemill_engine::log::{Batch, LogError, TopicInfo, Writer};
@@ -67,7 +68,11 @@ impl Transactions {
         let producer = self.begin()?;
         producer.deliver(Some(PATIENCE))?;
         let sent = producer.client.send_offsets_to_transaction(offsets, &standing()?, PATIENCE);
-        sent.map_err(|error| producer.root_cause(error.into()).during("commit offsets"))?;
+        sent.map_err(|error| match producer.root_cause(error.into()) {
+            // Its own consumer may just have joined under a new id. A true twin fences that consumer too.
+            Failure { code: Code::FencedInstanceId, reason } => LogError::Unavailable(reason),
+            failure => failure.during("commit offsets"),
+        })?;
 
         // From here on no error shows that the commit did not happen, not even a fatal one.
         self.end(|producer| producer.client.commit_transaction(PATIENCE)).map_err(|failure| {
@@ -105,10 +110,13 @@ impl Transactions {
     ) -> Result<(), Failure> {
         self.state = State::Ready;
         let Some(producer) = self.producer.take() else { return Ok(()) };
-        let errors = |producer: &Producer| producer.client.context().reports().errors;
-        let errors_before = errors(&producer);
-        request(&producer).map_err(|error| producer.root_cause(error.into()))?;
-        if errors(&producer) == errors_before {
+        // A lost connection raises no error. The only sign of a repeat is one debug line for each attempt.
+        let (ended, attempts) =
+            ffi::count_logs(producer.client.client(), self.config.log_level, c"ENDTXN", || {
+                request(&producer)
+            });
+        ended.map_err(|error| producer.root_cause(error.into()))?;
+        if attempts <= 1 {
             producer.client.context().reports().failed_delivery = None;
             self.producer = Some(producer);
         }

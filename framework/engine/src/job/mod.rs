@@ -98,9 +98,10 @@ impl Job {
         let rebuilds = if settings.state_dir.is_some() { REBUILDS } else { 0 };
         let shelf = Shelf::new(changelogs, tables, &background, rebuilds);
         let tasks = plans.iter().map(|plan| topics[graph.sources[plan.anchor.0].topic.0].partitions as usize);
-        let settings = JobSettings { workers: settings.workers.clamp(1, tasks.sum()), ..settings };
+        let tasks = tasks.sum();
+        let settings = JobSettings { workers: settings.workers.clamp(1, tasks), ..settings };
         Ok(Arc::new(Self {
-            budget: Arc::new(Budget::new(&settings)),
+            budget: Arc::new(Budget::new(&settings, tasks)),
             graph,
             settings,
             log,

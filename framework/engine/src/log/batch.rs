@@ -94,6 +94,10 @@ impl Batch {
         self.bytes.len()
     }
 
+    pub(crate) fn memory(&self) -> usize {
+        self.bytes.len() + size_of_val(&*self.entries)
+    }
+
     /// Removes all records, keeping the buffers.
     pub fn clear(&mut self) {
         self.entries.clear();

@@ -15,9 +15,13 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(60);
 /// An idle store's stamp is renewed so that a restart does not take it for stale.
 const MAX_STAMP_LAG: Duration = Duration::from_secs(1800);
 
+const MAX_LONG_BATCH: usize = 4 << 20;
+
 pub(crate) struct Budget {
     /// For each of the log's readers and members.
     pub(crate) client: usize,
+    /// For each of the two batches of input that a task may hold.
+    pub(crate) long_batch: usize,
     /// For decoded values, uncommitted changes and what is on its way to disk.
     state: usize,
     /// The workers and the standby.
@@ -27,7 +31,7 @@ pub(crate) struct Budget {
     saves_last: bool,
 }
 
-/// What holds state in memory in front of a replica. It must have no uncommitted change to stage or evict.
+/// What holds state in memory in front of a replica. It must have no uncommitted change to stage or shed.
 pub(crate) trait Keeper {
     fn replica(&mut self) -> &mut Replica;
 
@@ -36,8 +40,8 @@ pub(crate) trait Keeper {
     /// Stages all that is committed.
     fn stage(&mut self) -> Result<(), Error>;
 
-    /// Frees some of what the table has too.
-    fn evict(&mut self);
+    /// Frees a good part of its memory, waiting for the disk if it must.
+    fn shed(&mut self) -> Result<(), Error>;
 
     /// Begins to write all that is committed.
     fn save(&mut self) -> Result<(), Error> {
@@ -61,21 +65,25 @@ impl Keeper for Lease {
         Ok(())
     }
 
-    fn evict(&mut self) {}
+    fn shed(&mut self) -> Result<(), Error> {
+        Keeper::save(self)?;
+        self.finish_write()
+    }
 }
 
 impl Budget {
     /// What the blocks of all tables may take.
     pub(crate) fn for_blocks(settings: &JobSettings) -> usize {
-        settings.memory / 4
+        settings.memory / 16 * 3
     }
 
-    pub(crate) fn new(settings: &JobSettings) -> Self {
-        let (quarter, workers, standby) =
-            (settings.memory / 4, settings.workers, usize::from(settings.standby));
+    pub(crate) fn new(settings: &JobSettings, tasks: usize) -> Self {
+        let (sixteenth, workers, standby) =
+            (settings.memory / 16, settings.workers, usize::from(settings.standby));
         Self {
-            client: quarter / (2 * workers + standby),
-            state: 2 * quarter,
+            client: 3 * sixteenth / (2 * workers + standby),
+            long_batch: (sixteenth / 2 / tasks).min(MAX_LONG_BATCH),
+            state: 9 * sixteenth,
             holders: workers + standby,
             used: AtomicUsize::new(0),
             saves_last: settings.state_dir.is_some(),
@@ -137,24 +145,16 @@ impl Share {
         }
     }
 
-    /// The half of a cache that is written goes, and the other half is written for the next time.
-    /// Only if that is not enough does the worker wait for the disk.
+    /// The largest goes first. Caches so take turns, and each write is twice as long as if all went together.
     fn shed(&self, keepers: &mut [&mut dyn Keeper]) -> Result<(), Error> {
-        let (goal, small) = (self.allowance() / 8 * 7, self.used / keepers.len().max(1) / 4);
+        let (goal, mut used) = (self.allowance() / 8 * 7, self.used);
         keepers.sort_by_key(|keeper| Reverse(keeper.memory()));
-        for keeper in keepers.iter_mut().filter(|keeper| keeper.memory() >= small) {
-            keeper.evict();
-            save_unless_writing(*keeper)?;
-        }
-        let mut used = memory(keepers);
         for keeper in keepers {
             if used <= goal {
                 break;
             }
             used -= keeper.memory();
-            keeper.save()?;
-            keeper.replica().finish_write()?;
-            keeper.evict();
+            keeper.shed()?;
             used += keeper.memory();
         }
         Ok(())

@@ -4,17 +4,13 @@ use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::mem;
 
-use indexmap::IndexMap;
-use smallvec::SmallVec;
-
+use super::arena::{Arena, Key};
 use super::replica::Generation;
 use crate::log::RecordTime;
 
-pub(super) type Key = SmallVec<[u8; 24]>;
-
 /// What it has for a key is the truth. An entry keeps its index until an eviction, which needs all to be committed.
 pub(super) struct Cache<V> {
-    entries: IndexMap<Key, Entry<V>, foldhash::fast::RandomState>,
+    entries: Arena<Entry<V>>,
     /// The entry last looked up: a `put` mostly follows the `get` of its key.
     recent: usize,
     /// Each entry changed since the last commit, once, with its committed content.
@@ -25,6 +21,7 @@ pub(super) struct Cache<V> {
     replaced: Vec<(usize, Content<V>)>,
     uncommitted_bytes: usize,
     heap_bytes: usize,
+    prefetch_hits: usize,
     /// The keys that the table lacks after so many writes. Only a store that is scanned pays for this.
     unwritten: Option<(Generation, BTreeSet<Key>)>,
 }
@@ -38,7 +35,8 @@ pub(super) struct Entry<V> {
     /// About the most that the key and any of its values have owned.
     heap_bytes: u32,
     pub(super) is_changed: bool,
-    is_reused: bool,
+    /// How often it has been asked for since the last eviction. It is zero for one that is only expected.
+    uses: u8,
 }
 
 pub(super) enum Content<V> {
@@ -63,13 +61,14 @@ impl<V> Entry<V> {
 impl<V> Cache<V> {
     pub(super) fn new() -> Self {
         Self {
-            entries: IndexMap::default(),
+            entries: Arena::new(),
             recent: 0,
             changed: Vec::new(),
             changed_before_record: 0,
             replaced: Vec::new(),
             uncommitted_bytes: 0,
             heap_bytes: 0,
+            prefetch_hits: 0,
             unwritten: None,
         }
     }
@@ -77,16 +76,23 @@ impl<V> Cache<V> {
     /// The index of the key's entry, which is added if need be.
     #[inline]
     pub(super) fn locate(&mut self, key: &[u8]) -> usize {
-        if self.entries.get_index(self.recent).is_none_or(|(recent, _)| **recent != *key) {
-            self.recent = match self.entries.get_full_mut(key) {
-                Some((index, _, entry)) => {
-                    entry.is_reused = true;
-                    index
-                }
-                None => self.add(Key::from_slice(key)),
-            };
+        if self.entries.get(self.recent).is_none_or(|(recent, _)| **recent != *key) {
+            self.recent = self.entries.find(key).unwrap_or_else(|| self.add(key.into()));
+            let entry = &mut self.entries[self.recent].1;
+            self.prefetch_hits += usize::from(entry.uses == 0 && entry.is_known());
+            entry.uses = entry.uses.saturating_add(1);
         }
         self.recent
+    }
+
+    /// The same for a key that is about to be asked for.
+    pub(super) fn expect(&mut self, key: &[u8]) -> usize {
+        self.entries.find(key).unwrap_or_else(|| self.add(key.into()))
+    }
+
+    /// How many of the expected keys have been asked for since the last call.
+    pub(super) fn take_prefetch_hits(&mut self) -> usize {
+        mem::take(&mut self.prefetch_hits)
     }
 
     fn add(&mut self, key: Key) -> usize {
@@ -98,32 +104,36 @@ impl<V> Cache<V> {
             generation: 0,
             heap_bytes: heap_bytes as u32,
             is_changed: false,
-            is_reused: false,
+            uses: 0,
         };
-        self.entries.insert_full(key, entry).0
+        self.entries.push(key, entry)
     }
 
     #[inline]
     pub(super) fn at(&self, index: usize) -> &Entry<V> {
-        &self.entries[index]
+        &self.entries[index].1
+    }
+
+    pub(super) fn key(&self, index: usize) -> &[u8] {
+        &self.entries[index].0
     }
 
     /// The key's entry, if that says anything.
     pub(super) fn peek(&self, key: &[u8]) -> Option<&Entry<V>> {
-        self.entries.get(key).filter(|entry| entry.is_known())
+        self.entries.find(key).map(|index| self.at(index)).filter(|entry| entry.is_known())
     }
 
     /// Back to back, the cache misses of many look-ups overlap. Spread among the records, each would be waited for.
     pub(super) fn warm<'a>(&self, keys: impl Iterator<Item = &'a [u8]>) {
         for key in keys {
-            black_box(self.entries.get(key).map(|entry| (entry.is_changed, entry.is_known())));
+            black_box(self.peek(key).map(|entry| entry.is_changed));
         }
     }
 
     /// Notes what the table has for an entry. Its record there has this size.
     pub(super) fn fill(&mut self, index: usize, content: Content<V>, time: RecordTime, size: usize) {
         self.weigh(index, size);
-        let entry = &mut self.entries[index];
+        let entry = &mut self.entries[index].1;
         (entry.content, entry.time) = (content, time);
     }
 
@@ -131,7 +141,7 @@ impl<V> Cache<V> {
     #[inline]
     pub(super) fn set(&mut self, index: usize, content: Content<V>, size: usize) {
         self.weigh(index, size);
-        let Some((key, entry)) = self.entries.get_index_mut(index) else { return };
+        let (key, entry) = &mut self.entries[index];
         let before = (index, mem::replace(&mut entry.content, content));
         if mem::replace(&mut entry.is_changed, true) {
             self.replaced.push(before);
@@ -147,7 +157,7 @@ impl<V> Cache<V> {
     /// A value is taken to own as much memory as its record has bytes.
     #[inline]
     fn weigh(&mut self, index: usize, size: usize) {
-        let known = &mut self.entries[index].heap_bytes;
+        let known = &mut self.entries[index].1.heap_bytes;
         if mem::needs_drop::<V>() && size > *known as usize {
             self.heap_bytes += size - *known as usize;
             *known = size as u32;
@@ -162,7 +172,7 @@ impl<V> Cache<V> {
 
     pub(super) fn undo_record(&mut self) {
         for (index, content) in self.replaced.drain(..).rev() {
-            self.entries[index].content = content;
+            self.entries[index].1.content = content;
         }
         self.end_changes(self.changed_before_record, |entry, committed| entry.content = committed);
     }
@@ -178,7 +188,7 @@ impl<V> Cache<V> {
     /// Ends the changes from the `first` on. `settle` is given each entry and its committed content.
     fn end_changes(&mut self, first: usize, settle: impl Fn(&mut Entry<V>, Content<V>)) {
         for (index, committed) in self.changed.drain(first..) {
-            let entry = &mut self.entries[index];
+            let entry = &mut self.entries[index].1;
             entry.is_changed = false;
             settle(entry, committed);
         }
@@ -190,8 +200,8 @@ impl<V> Cache<V> {
 
     /// The `number`th entry changed since the last commit.
     #[inline]
-    pub(super) fn change(&self, number: usize) -> Option<(&Key, &Entry<V>)> {
-        self.entries.get_index(self.changed.get(number)?.0)
+    pub(super) fn change(&self, number: usize) -> Option<&(Key, Entry<V>)> {
+        self.entries.get(self.changed.get(number)?.0)
     }
 
     /// How many entries have changed since the last commit, and about the size of their records.
@@ -200,7 +210,7 @@ impl<V> Cache<V> {
     }
 
     /// The entries that go with this write.
-    pub(super) fn of_generation(&self, generation: Generation) -> impl Iterator<Item = (&Key, &Entry<V>)> {
+    pub(super) fn of_generation(&self, generation: Generation) -> impl Iterator<Item = &(Key, Entry<V>)> {
         self.entries.iter().filter(move |(_, entry)| entry.generation == generation)
     }
 
@@ -215,33 +225,34 @@ impl<V> Cache<V> {
             .1
     }
 
-    /// Drops up to half of the entries, of those that the table has: first those used only once, oldest first.
+    /// Of the entries that the table has, drops all that were used only once. If they are few, the oldest of the
+    /// others go too.
     pub(super) fn evict(&mut self, writes_done: Generation) {
         debug_assert!(self.changed.is_empty(), "the indices of changes would be lost");
         let is_written = |entry: &Entry<V>| entry.generation <= writes_done;
-        let goal = self.entries.len().div_ceil(2);
-        let mut cold =
-            self.entries.values().filter(|entry| is_written(entry) && !entry.is_reused).count().min(goal);
-        let mut warm = goal - cold;
-        self.entries.retain(|_, entry| {
-            let quota = if mem::take(&mut entry.is_reused) { &mut warm } else { &mut cold };
-            let goes = *quota > 0 && is_written(entry);
+        let cold = self.entries.iter().filter(|(_, entry)| is_written(entry) && entry.uses == 1).count();
+        let mut others = self.entries.len().div_ceil(3).saturating_sub(cold);
+        self.entries.retain(|entry| {
+            let goes = is_written(entry) && (entry.uses == 1 || others > 0);
             if goes {
-                *quota -= 1;
+                others -= usize::from(entry.uses != 1);
                 self.heap_bytes -= entry.heap_bytes as usize;
             }
+            entry.uses = entry.uses.min(1);
             !goes
         });
         self.changed = Vec::new();
-        if self.entries.len() < self.entries.capacity() / 4 {
-            self.entries.shrink_to(2 * self.entries.len());
-        }
+    }
+
+    /// Whether so much is written that an eviction would be worth its cost.
+    pub(super) fn is_mostly_written(&self, writes_done: Generation) -> bool {
+        self.entries.iter().filter(|(_, entry)| entry.generation <= writes_done).count()
+            > self.entries.len() / 2
     }
 
     pub(super) fn memory(&self) -> usize {
         let ordered = self.unwritten.as_ref().map_or(0, |(_, keys)| keys.len());
-        self.entries.len() * size_of::<(u64, Key, Entry<V>)>()
-            + self.entries.capacity() * size_of::<(usize, u8)>()
+        self.entries.memory()
             + self.changed.capacity() * size_of::<(usize, Content<V>)>()
             + ordered * 2 * size_of::<Key>()
             + self.heap_bytes

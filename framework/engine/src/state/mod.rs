@@ -3,10 +3,12 @@
 //! A task reads and changes decoded values in a cache. What is committed goes to a replica, which is a table on
 //! disk with the changelog offset that it reflects. A budget decides when.
 
+mod arena;
 mod audit;
 mod budget;
 mod cache;
 mod expiry;
+mod prefetch;
 mod replica;
 mod restore;
 mod scan;

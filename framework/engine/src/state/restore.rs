@@ -76,7 +76,7 @@ impl Restore {
             }
             replica.save()?;
         }
-        self.feed.fill(reader)?;
+        self.feed.fill(reader, 0)?;
         // After the read, because a pause may have come before it.
         if replica.stamp().age(clock.wall()) > self.patience {
             replica

@@ -13,7 +13,13 @@ pub(crate) trait TaskStore: Keeper + Any {
     fn begin_turn(&mut self, now: RecordTime) -> Result<bool, Error>;
 
     /// Hints that the keys of these records are about to be looked up, as in most jobs they are.
-    fn warm(&self, records: &Batch);
+    fn expect(&mut self, records: &Batch);
+
+    /// Reads some of the expected keys from disk, and says whether more are left.
+    fn prefetch(&mut self) -> Result<bool, Error>;
+
+    /// Whether it reads so much from disk that it gains from knowing many keys ahead.
+    fn wants_long_batches(&self) -> bool;
 
     /// Makes the changes so far final as far as [`TaskStore::undo`] goes.
     fn begin_record(&mut self);

@@ -8,6 +8,7 @@ use super::TaskStore;
 use super::budget::Keeper;
 use super::cache::{Cache, Content, Entry};
 use super::expiry::Expiry;
+use super::prefetch::Prefetch;
 use super::replica::{Lease, Replica, Stamp};
 use crate::Error;
 use crate::log::{Batch, Offset, Record, RecordTime, TopicInfo};
@@ -21,6 +22,7 @@ pub(crate) struct TypedStore<K, V> {
     pub(super) cache: Cache<V>,
     pub(super) replica: Lease,
     pub(super) expiry: Option<Expiry>,
+    pub(super) prefetch: Prefetch,
 }
 
 impl<K: 'static, V: 'static> TypedStore<K, V> {
@@ -32,7 +34,16 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
         replica: Lease,
     ) -> Self {
         let (name, encoder, expiry) = (name.to_owned(), Encoder::default(), ttl.map(Expiry::new));
-        Self { name, codecs, changelog, encoder, cache: Cache::new(), replica, expiry }
+        Self {
+            name,
+            codecs,
+            changelog,
+            encoder,
+            cache: Cache::new(),
+            replica,
+            expiry,
+            prefetch: Prefetch::default(),
+        }
     }
 
     /// The index of the key's entry, and the length of the key's bytes.
@@ -40,16 +51,24 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
     fn locate(&mut self, key: &K, load: bool) -> Result<(usize, usize), Fault> {
         let key = self.encoder.key(&*self.codecs.key, &self.changelog.name, key)?.ok_or_else(null_key)?;
         let index = self.cache.locate(key);
+        let key_len = key.len();
         if load && !self.cache.at(index).is_known() {
-            let read = |record: &Record<'_>| {
-                let value = decode_stored(&*self.codecs.value, &self.changelog, Role::Value, record)?;
-                Ok::<_, Fault>((Content::Present(value), record.time, record.size()))
-            };
-            let found = self.replica.get(key, read).map_err(Fault::passing)?;
-            let (content, time, size) = found.unwrap_or(Ok((Content::Absent, RecordTime::default(), 0)))?;
-            self.cache.fill(index, content, time, size);
+            self.load(index)?;
         }
-        Ok((index, key.len()))
+        Ok((index, key_len))
+    }
+
+    /// Fills an entry from the table.
+    pub(super) fn load(&mut self, index: usize) -> Result<(), Fault> {
+        let read = |record: &Record<'_>| {
+            let value = decode_stored(&*self.codecs.value, &self.changelog, Role::Value, record)?;
+            Ok::<_, Fault>((Content::Present(value), record.time, record.size()))
+        };
+        self.prefetch.reads += usize::from(self.replica.has_table());
+        let found = self.replica.get(self.cache.key(index), read).map_err(Fault::passing)?;
+        let (content, time, size) = found.unwrap_or(Ok((Content::Absent, RecordTime::default(), 0)))?;
+        self.cache.fill(index, content, time, size);
+        Ok(())
     }
 
     /// Refuses a value that would fail at the commit, when no one record could be blamed. Returns about its size.
@@ -138,8 +157,16 @@ impl<K: 'static, V: 'static> TaskStore for TypedStore<K, V> {
         self.sweep(now)
     }
 
-    fn warm(&self, records: &Batch) {
-        self.cache.warm(records.iter().filter_map(|record| record.key));
+    fn expect(&mut self, records: &Batch) {
+        self.plan_prefetch(records);
+    }
+
+    fn prefetch(&mut self) -> Result<bool, Error> {
+        self.prefetch_some()
+    }
+
+    fn wants_long_batches(&self) -> bool {
+        self.prefetch.is_worthwhile()
     }
 
     #[inline]
@@ -180,7 +207,7 @@ impl<K: 'static, V: 'static> Keeper for TypedStore<K, V> {
     }
 
     fn memory(&self) -> usize {
-        self.cache.memory() + self.replica.memory()
+        self.cache.memory() + self.replica.memory() + self.prefetch.memory()
     }
 
     fn stage(&mut self) -> Result<(), Error> {
@@ -193,7 +220,12 @@ impl<K: 'static, V: 'static> Keeper for TypedStore<K, V> {
         Ok(())
     }
 
-    fn evict(&mut self) {
+    fn shed(&mut self) -> Result<(), Error> {
+        if !self.cache.is_mostly_written(self.replica.writes_done()) || self.replica.memory() > 0 {
+            self.save()?;
+            self.replica.finish_write()?;
+        }
         self.cache.evict(self.replica.writes_done());
+        Ok(())
     }
 }

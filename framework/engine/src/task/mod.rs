@@ -117,9 +117,16 @@ impl Task {
         desk: &mut Desk,
         quota: usize,
     ) -> Result<(bool, Option<String>), Error> {
+        let wants_long_batches = self.stores.iter_mut().any(|(_, store)| store.wants_long_batches());
+        let gather = if wants_long_batches { job.budget.long_batch / self.inputs.len() } else { 0 };
         for input in &mut self.inputs {
-            if let Some(fresh) = input.feed.fill(reader)? {
-                self.stores.iter_mut().for_each(|(_, store)| store.warm(fresh));
+            if let Some(fresh) = input.feed.fill(reader, gather)? {
+                self.stores.iter_mut().for_each(|(_, store)| store.expect(fresh));
+            }
+        }
+        for (_, store) in self.stores.iter_mut() {
+            if store.prefetch()? {
+                return Ok((true, None));
             }
         }
         for done in 0..quota {

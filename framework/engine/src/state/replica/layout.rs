@@ -63,6 +63,12 @@ impl Stamp {
     }
 }
 
+/// No less than [`push_key`] and [`push_value`] add.
+pub(super) fn most_bytes(key: &[u8], record: &Record<'_>) -> usize {
+    const FRAMING_BYTES: usize = 18;
+    FRAMING_BYTES + KEY_BYTES.min(key.len()) + HASH_BYTES + record.size()
+}
+
 pub(super) fn push_key(key: &[u8], out: &mut Vec<u8>) {
     out.push(RECORD_TAG);
     out.extend_from_slice(&key[..key.len().min(KEY_BYTES)]);

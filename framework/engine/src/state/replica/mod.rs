@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub(crate) use self::layout::{Row, Stamp};
 pub(crate) use self::rows::{Direction, Rows, borrowed, contains};
 use self::run::Run;
+pub(crate) use self::run::sort_prefix;
 pub(crate) use self::shelf::{Lease, Shelf};
 use self::trust::Condition;
 use super::table::{Bounds, Table, TableError};
@@ -74,13 +75,18 @@ impl Replica {
         }
     }
 
+    /// Whether anything has been written.
+    pub(crate) fn has_table(&self) -> bool {
+        self.saved.is_some()
+    }
+
     /// Calls `read` with the key's record in the table.
     pub(crate) fn get<T>(
         &mut self,
         key: &[u8],
         read: impl FnOnce(&Record<'_>) -> T,
     ) -> Result<Option<T>, Error> {
-        if self.saved.is_none() {
+        if !self.has_table() {
             return Ok(None);
         }
         self.key.clear();

@@ -68,6 +68,9 @@ impl Replica {
         if !(held.start..=held.end).contains(&stamp.offset) {
             let (offset, start, end) = (stamp.offset.0, held.start.0, held.end.0);
             self.outdate(format!("it is at offset {offset}, and the topic holds {start} to {end}"));
+        } else if stamp.offset == held.end {
+            // It has missed nothing, however old it is.
+            self.staged = Some(Stamp { time: now, ..stamp });
         } else if stamp.age(now) > retention / 2 {
             // The other half is left for catching up.
             self.outdate("it is so old that tombstones which it needs may be gone".into());

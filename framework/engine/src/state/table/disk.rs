@@ -16,7 +16,7 @@ use crate::background::{Background, Errand};
 const LATEST: SeqNo = SeqNo::MAX;
 
 /// Runs are merged once there are this many, and a write waits for the merge at twice as many.
-const RUNS: u8 = 8;
+const RUNS: u8 = 6;
 const FILE_BYTES: u64 = 16 << 20;
 const BLOCK_BYTES: u32 = 4096;
 
@@ -40,12 +40,14 @@ impl DiskTable {
     fn open_tree(&self) -> lsm_tree::Result<AnyTree> {
         directory::create(&self.path)?;
         let sequence = SequenceNumberCounter::default();
-        // Filters and indexes go through the cache in pieces, so that memory does not grow with the state.
+        // Filters and indexes go through the cache, so that memory does not grow with the state. Whole ones are
+        // quicker to search, but those of the deep levels may not fit.
+        let in_pieces = || PartitioningPolicy::new([false, false, true]);
         let config = Config::new(&self.path, sequence.clone(), SequenceNumberCounter::default())
             .use_cache(self.directory.blocks.clone())
             .use_descriptor_table(Some(self.directory.files.clone()))
-            .filter_block_partitioning_policy(PartitioningPolicy::all(true))
-            .index_block_partitioning_policy(PartitioningPolicy::all(true))
+            .filter_block_partitioning_policy(in_pieces())
+            .index_block_partitioning_policy(in_pieces())
             .filter_block_pinning_policy(PinningPolicy::all(false))
             .index_block_pinning_policy(PinningPolicy::all(false))
             .data_block_size_policy(BlockSizePolicy::all(BLOCK_BYTES))

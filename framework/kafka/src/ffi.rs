@@ -6,6 +6,7 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -176,11 +177,11 @@ unsafe fn copy_headers(message: &sys::rd_kafka_message_t, into: &mut HeadersBuf)
 /// A topic to produce to. The safe `send` looks the topic up by name for every record.
 pub(crate) struct TopicHandle {
     topic: NonNull<sys::rd_kafka_topic_t>,
-    producer: Rc<ThreadedProducer<Context>>,
+    producer: Arc<ThreadedProducer<Context>>,
 }
 
 impl TopicHandle {
-    pub(crate) fn new(producer: Rc<ThreadedProducer<Context>>, name: &str) -> Result<Self, Failure> {
+    pub(crate) fn new(producer: Arc<ThreadedProducer<Context>>, name: &str) -> Result<Self, Failure> {
         let name = c_string(name)?;
         // SAFETY: the client is alive and the name is terminated.
         let topic = unsafe {

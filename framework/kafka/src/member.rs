@@ -61,7 +61,7 @@ impl Member for KafkaMember {
         for (mut element, (_, checkpoint)) in offsets.elements().into_iter().zip(checkpoints) {
             element.set_metadata(&checkpoint.note);
         }
-        self.transactions.commit(&offsets, || self.seat.standing())
+        self.transactions.commit(offsets, || self.seat.standing())
     }
 
     fn abort(&mut self) {

@@ -1,31 +1,34 @@
 use std::collections::HashMap;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
-use rdkafka::ClientConfig;
-use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::consumer::ConsumerGroupMetadata;
+use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
+use rdkafka::{ClientConfig, TopicPartitionList};
 use rdkafka::producer::{Producer as _, ThreadedProducer};
 use tidemill_engine::log::{Batch, LogError, TopicInfo, Writer};
 
 use crate::context::Context;
-use crate::error::Failure;
+use crate::error::{Failure, PATIENCE};
 use crate::ffi::{self, TopicHandle};
 
 /// A producer with a thread of its own for reports, without which neither a flush nor an abort would end.
 pub(crate) struct Producer {
-    pub(crate) client: Rc<ThreadedProducer<Context>>,
+    pub(crate) client: Arc<ThreadedProducer<Context>>,
     topics: HashMap<Arc<str>, TopicHandle>,
+    /// To a thread that makes the calls which may never return.
+    calls: Option<mpsc::Sender<Box<dyn FnOnce() + Send>>>,
 }
 
 impl Producer {
     pub(crate) fn new(config: &ClientConfig, topics: &[TopicInfo]) -> Result<Self, LogError> {
         let open = || {
-            let client = Rc::new(config.create_with_context(Context::default())?);
+            let client = Arc::new(config.create_with_context(Context::default())?);
             let handle = |topic: &TopicInfo| {
-                Ok((topic.name.clone(), TopicHandle::new(Rc::clone(&client), &topic.name)?))
+                Ok((topic.name.clone(), TopicHandle::new(Arc::clone(&client), &topic.name)?))
             };
-            Ok(Self { topics: topics.iter().map(handle).collect::<Result<_, Failure>>()?, client })
+            Ok(Self { topics: topics.iter().map(handle).collect::<Result<_, Failure>>()?, client, calls: None })
         };
         open().map_err(|failure: Failure| failure.during("set up the Kafka client"))
     }
@@ -35,6 +38,26 @@ impl Producer {
         let flushed = ffi::flush(&self.client, time);
         let failure = self.client.context().reports().failed_delivery.clone();
         failure.map_or(flushed, Err).map_err(|failure| self.root_cause(failure).during("write to Kafka"))
+    }
+
+    /// Gives `None` if librdkafka has not answered in time. The producer must then be dropped.
+    ///
+    /// The call ignores its timeout while it waits for the group's coordinator, and if that broker has left
+    /// the cluster, it can wait for ever.
+    pub(crate) fn send_offsets(&mut self, offsets: TopicPartitionList, standing: ConsumerGroupMetadata) -> Option<KafkaResult<()>> {
+        if self.calls.is_none() {
+            let (calls, incoming) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+            let serve = move || incoming.into_iter().for_each(|call| call());
+            self.calls = thread::Builder::new().name("offsets".into()).spawn(serve).ok().map(|_| calls);
+        }
+        let (client, (answer, answered)) = (self.client.clone(), mpsc::sync_channel(1));
+        let call = move || {
+            let sent = client.send_offsets_to_transaction(&offsets, &standing, PATIENCE);
+            drop(client);
+            drop(answer.send(sent));
+        };
+        self.calls.as_ref()?.send(Box::new(call)).ok()?;
+        answered.recv_timeout(PATIENCE).ok()
     }
 
     /// A producer that has failed answers every later call with the same vague error.

@@ -62,12 +62,16 @@ impl Transactions {
     /// Commits, with the offsets and under the group's standing at the time when all is delivered.
     pub(crate) fn commit(
         &mut self,
-        offsets: &TopicPartitionList,
+        offsets: TopicPartitionList,
         standing: impl FnOnce() -> Result<ConsumerGroupMetadata, LogError>,
     ) -> Result<(), LogError> {
         let producer = self.begin()?;
         producer.deliver(Some(PATIENCE))?;
-        let sent = producer.client.send_offsets_to_transaction(offsets, &standing()?, PATIENCE);
+        let Some(sent) = producer.send_offsets(offsets, standing()?) else {
+            // No end has been asked for, so the next producer's start aborts the transaction.
+            (self.producer, self.state) = (None, State::Starting);
+            return Err(LogError::Unavailable(format!("cannot commit offsets: no answer in {PATIENCE:?}")));
+        };
         sent.map_err(|error| match producer.root_cause(error.into()) {
             // Its own consumer may just have joined under a new id. A true twin fences that consumer too.
             Failure { code: Code::FencedInstanceId, reason } => LogError::Unavailable(reason),

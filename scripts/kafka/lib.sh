@@ -42,6 +42,15 @@ choose_kafka_port() {
   done
 }
 
+# run_broker CONFIG CLUSTER_ID JVM_FLAGS...: becomes a broker. The first start on CONFIG formats its directory.
+run_broker() {
+  if [[ ! -e $1.formatted ]]; then
+    kafka_tool kafka.tools.StorageTool format --cluster-id "$2" --config "$1" && touch "$1.formatted" || exit
+  fi
+  exec "$java" "${@:3}" -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
+    -Dorg.slf4j.simpleLogger.showDateTime=true -cp "$kafka_jars/*" kafka.Kafka "$1"
+}
+
 # Starts a broker on kafka_port, with its controller on the next. It is stopped and its data deleted on exit.
 # kafka_settings may hold more lines for its configuration.
 start_kafka() {
@@ -61,11 +70,8 @@ controller.quorum.voters=1@$controller
 log.dirs=$kafka_data/logs
 ${kafka_settings:-}
 END
-  kafka_tool kafka.tools.StorageTool format --cluster-id "tidemill-$kafka_port-$RANDOM" \
-    --config "$kafka_data/server.properties" >/dev/null || return
-  "$java" -Xmx1g -XX:+UseParallelGC -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
-    -Dorg.slf4j.simpleLogger.showDateTime=true -cp "$kafka_jars/*" \
-    kafka.Kafka "$kafka_data/server.properties" >"$kafka_data/server.log" 2>&1 &
+  run_broker "$kafka_data/server.properties" "tidemill-$kafka_port-$RANDOM" -Xmx1g -XX:+UseParallelGC \
+    >"$kafka_data/server.log" 2>&1 &
   kafka_pid=$!
   for _ in {1..600}; do
     is_listening "$kafka_port" && return

@@ -2,6 +2,7 @@
 #![allow(dead_code, unreachable_pub, clippy::unwrap_used)]
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -27,6 +28,8 @@ pub struct Model {
     runs: BTreeMap<SensorId, (Reading, Timestamp)>,
     pub results: BTreeMap<SensorId, Vec<Option<StateDuration>>>,
     pub delayed: usize,
+    /// The delayed readings themselves.
+    set_aside: BTreeMap<SensorId, Vec<Reading>>,
 }
 
 impl Model {
@@ -37,7 +40,10 @@ impl Model {
         };
         match self.runs.get_mut(id) {
             None => _ = self.runs.insert(id.clone(), (reading, reading.time)),
-            Some((_, latest)) if reading.time < *latest => self.delayed += 1,
+            Some((_, latest)) if reading.time < *latest => {
+                self.delayed += 1;
+                self.set_aside.entry(id.clone()).or_default().push(reading);
+            }
             Some((start, latest)) => {
                 let duration = reading.time.duration_since(start.time).try_into().unwrap();
                 let result = StateDuration { id: id.clone(), reading: *start, duration };
@@ -50,16 +56,42 @@ impl Model {
         }
     }
 
+    /// The sensors that have state.
+    pub fn sensors(&self) -> impl Iterator<Item = &SensorId> {
+        self.runs.keys()
+    }
+
+    /// Makes each sensor's next reading its first, as a loss of the state does.
+    pub fn forget_all(&mut self) {
+        self.runs.clear();
+    }
+
     /// Panics, naming the first sensor that differs, unless these are the model's results.
     pub fn check(&self, results: impl IntoIterator<Item = Event<StateDuration>>, context: &str) {
-        let mut actual = BTreeMap::<_, Vec<_>>::new();
-        results.into_iter().for_each(|(id, result)| actual.entry(id).or_default().push(result));
-        assert!(actual.keys().eq(self.results.keys()), "{context}: other sensors have results");
-        for (id, expected) in &self.results {
-            let differs = actual[id].iter().zip(expected).position(|(actual, expected)| actual != expected);
-            assert_eq!((differs, actual[id].len()), (None, expected.len()), "{context}: the results of {id}");
-        }
+        compare(results, &self.results, &format!("{context}: the results"));
     }
+
+    /// The same for the readings that were set aside.
+    pub fn check_delayed(&self, readings: impl IntoIterator<Item = SensorState>, context: &str) {
+        let readings = readings.into_iter().map(|state| (state.id, state.reading));
+        compare(readings, &self.set_aside, &format!("{context}: the dead letters"));
+    }
+}
+
+fn compare<T: Debug + PartialEq>(
+    items: impl IntoIterator<Item = (SensorId, T)>,
+    expected: &BTreeMap<SensorId, Vec<T>>,
+    what: &str,
+) {
+    let mut actual = BTreeMap::<_, Vec<_>>::new();
+    items.into_iter().for_each(|(id, item)| actual.entry(id).or_default().push(item));
+    for (id, expected) in expected {
+        let actual = actual.remove(id).unwrap_or_default();
+        let at = actual.iter().zip(expected).take_while(|(actual, expected)| actual == expected).count();
+        let (found, wanted) = (actual.len(), expected.len());
+        assert_eq!(actual.get(at), expected.get(at), "{what} of {id}, at {at} of {found} for {wanted}");
+    }
+    assert_eq!(actual.first_key_value(), None, "{what} of a sensor that should have none");
 }
 
 /// One registry for all tests that do not disturb it.
@@ -93,8 +125,10 @@ pub fn events(seed: u64, sensors: u32) -> impl Iterator<Item = Event<SensorState
     })
 }
 
+/// The program of this build, or the one that `TEST_PROGRAM` names.
 pub fn sensors(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sensors"));
+    let program = std::env::var_os("TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_sensors").into());
+    let mut command = Command::new(program);
     command.args(args);
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("SENSORS_")) {
         command.env_remove(name);

@@ -45,7 +45,7 @@ fn a_registry_that_is_away_pauses_the_job_and_makes_no_dead_letters() {
         tool(&["produce", EXAMPLE_FILE, "--topic", &rig.input, "--format", format_of("--input-format")]);
 
         registry.fail_with(Some(503));
-        let mut job = rig.start("a", &["--schema-registry", registry.url(), side, format]);
+        let job = rig.start("a", &["--schema-registry", registry.url(), side, format]);
         job.until("it has tried twice", |job| job.stderr().matches("the schema registry at").count() >= 2);
         registry.fail_with(None);
         job.until("it has gone on", |_| rig.read(&rig.output, |_| ()).len() == 3);

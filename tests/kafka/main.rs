@@ -1,13 +1,21 @@
 //! The program against a real broker. `scripts/test.sh` starts one and runs these.
 #![allow(clippy::unwrap_used)]
 
+mod admin;
+mod chaos;
+mod cluster;
+mod commits;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
 mod formats;
-mod own_broker;
+mod load;
+mod positions;
+mod proxy;
 mod python;
 mod records;
 mod refusals;
+mod restores;
 mod rig;
+mod running;
 mod tools;

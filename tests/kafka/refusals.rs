@@ -52,7 +52,7 @@ fn state_is_not_read_in_another_format() {
 #[ignore = "needs Kafka"]
 fn two_processes_cannot_share_a_state_directory() {
     let rig = Rig::new("lock");
-    let mut first = rig.start("a", &[]);
+    let first = rig.start("a", &[]);
     first.until("it has its tasks", |job| job.stderr().contains("taking on"));
     assert!(
         finish(&mut rig.command("a", &[]), "")
@@ -77,7 +77,7 @@ fn a_setting_that_the_broker_refuses_stops_the_job() {
 #[ignore = "needs Kafka"]
 fn an_instance_whose_state_directory_was_copied_gives_way_to_its_twin() {
     let rig = Rig::new("twin");
-    let mut first = rig.start("a", &[]);
+    let first = rig.start("a", &[]);
     first.until("it has its tasks", |job| job.stderr().contains("taking on"));
     std::fs::create_dir_all(rig.identity("b").parent().unwrap()).unwrap();
     std::fs::copy(rig.identity("a"), rig.identity("b")).unwrap();

@@ -1,24 +1,27 @@
 //! An application of its own on the test broker.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::process::{Child, Command};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process};
 use sensors::job;
 use sensors_formats::Format;
 use sensors_model::{SensorState, StateDuration};
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 use tidemill::codecs::Bytes;
 use tidemill::log::{Log, Partition, Record, TopicInfo};
 use tidemill::{
     Clock, DeadLetter, Error, Extent, KafkaLog, KafkaSettings, SystemClock, Topic, TopicReader, TopicWriter,
 };
 
-use crate::common::{Event, Finished, codecs, finish, sensors};
+use crate::common::{Event, Finished, Model, codecs, sensors};
+use crate::running::Running;
 
 pub(crate) const PARTITIONS: u32 = 4;
+
+/// With sessions this long, a test could not finish if anyone waited for one to end.
+pub(crate) const ENDLESS_SESSION: [&str; 2] = ["-X", "session.timeout.ms=290000"];
+pub(crate) const ENDLESS_TRANSACTION: [&str; 2] = ["-X", "transaction.timeout.ms=600000"];
 
 pub(crate) fn brokers() -> String {
     format!(
@@ -58,27 +61,40 @@ impl Rig {
 
     /// `sensors run`, with the state directory of this instance.
     pub(crate) fn command(&self, instance: &str, flags: &[&str]) -> Command {
-        let mut command = sensors(&["run", "--brokers", &self.brokers, "--application-id", &self.id]);
+        let mut command = sensors(&["run", "--application-id", &self.id]);
         command.args(["--input-topic", &self.input, "--result-topic", &self.output]).args(flags);
-        // The default depends on the machine. A test that wants more passes the flag.
-        command.env("SENSORS_THREADS", "1");
+        // The default count depends on the machine. A test that wants other values passes the flags.
+        command.env("SENSORS_THREADS", "1").env("SENSORS_BROKERS", &self.brokers);
         command.arg("--state-dir").arg(self.dir.path().join(instance));
         command
     }
 
+    /// All that this instance keeps on disk.
+    pub(crate) fn state_dir(&self, instance: &str) -> PathBuf {
+        self.dir.path().join(instance).join(&self.id)
+    }
+
     /// The file that gives this instance its ids.
-    pub(crate) fn identity(&self, instance: &str) -> std::path::PathBuf {
-        self.dir.path().join(instance).join(&self.id).join("instance.json")
+    pub(crate) fn identity(&self, instance: &str) -> PathBuf {
+        self.state_dir(instance).join("instance.json")
+    }
+
+    pub(crate) fn changelog(&self) -> TopicInfo {
+        TopicInfo { compacted: true, ..TopicInfo::new(&format!("{}-runs-changelog", self.id), PARTITIONS) }
     }
 
     pub(crate) fn run_to_end(&self, flags: &[&str]) -> Finished {
-        finish(self.command("a", flags).arg("--stop-at-end"), "")
+        self.start("a", &[flags, &["--stop-at-end"]].concat()).wait()
+    }
+
+    /// Lets this instance process all input, and returns what it logged.
+    #[track_caller]
+    pub(crate) fn catch_up(&self, instance: &str) -> String {
+        self.start(instance, &["--stop-at-end"]).succeed()
     }
 
     pub(crate) fn start(&self, instance: &str, flags: &[&str]) -> Running {
-        let output = NamedTempFile::new().unwrap();
-        let child = self.command(instance, flags).stderr(File::create(&output).unwrap()).spawn().unwrap();
-        Running { child, output }
+        Running::spawn(&self.command(instance, flags))
     }
 
     pub(crate) fn writer(&self) -> TopicWriter<Vec<u8>, Vec<u8>> {
@@ -112,6 +128,18 @@ impl Rig {
 
     pub(crate) fn dead_letters(&self) -> Vec<DeadLetter> {
         self.read(&format!("{}-dead-letters", self.id), |record| DeadLetter::from_record(record).unwrap())
+    }
+
+    /// Panics unless the committed results and dead letters are exactly the model's, in order for each sensor.
+    pub(crate) fn check(&self, model: &Model) {
+        model.check(self.results(Format::JsonIso), &self.id);
+        let codec = codecs().sensor_state(Format::JsonIso).unwrap();
+        let input = job::readings(&self.input, codec);
+        let reading = |letter: &DeadLetter| {
+            let record = Record { value: letter.value.as_deref(), ..Record::default() };
+            input.decode(&record).unwrap().1.unwrap()
+        };
+        model.check_delayed(self.dead_letters().iter().map(reading), &self.id);
     }
 
     /// The sum of the committed input offsets.
@@ -150,50 +178,4 @@ pub(crate) fn send(
             .unwrap();
     }
     writer.flush().unwrap();
-}
-
-/// A job in the background. Dropping it is a SIGKILL.
-pub(crate) struct Running {
-    child: Child,
-    output: NamedTempFile,
-}
-
-impl Running {
-    pub(crate) fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    pub(crate) fn stderr(&self) -> String {
-        fs::read_to_string(&self.output).unwrap()
-    }
-
-    /// Waits until `condition` holds, while the job keeps running.
-    #[track_caller]
-    pub(crate) fn until(&mut self, what: &str, mut condition: impl FnMut(&Self) -> bool) {
-        let deadline = Instant::now() + Duration::from_secs(120);
-        while !condition(self) {
-            assert!(self.child.try_wait().unwrap().is_none(), "exited before {what}:\n{}", self.stderr());
-            assert!(Instant::now() < deadline, "timed out waiting until {what}:\n{}", self.stderr());
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
-
-    pub(crate) fn wait(mut self) -> Finished {
-        Finished { code: self.child.wait().unwrap().code(), stdout: String::new(), stderr: self.stderr() }
-    }
-
-    /// Checks that the signal stops it cleanly, and returns what it logged.
-    #[track_caller]
-    pub(crate) fn stop(self, signal: Signal) -> String {
-        self.signal(signal);
-        let finished = self.wait();
-        assert_eq!(finished.code, Some(0), "{}", finished.stderr);
-        finished.stderr
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        drop(self.child.kill().and_then(|()| self.child.wait()));
-    }
 }

@@ -54,7 +54,7 @@ fn one_file_of_settings_drives_produce_run_and_consume_in_every_format() {
 fn generated_readings_give_the_same_results_on_kafka_as_embedded() {
     let rig = Rig::new("generate");
     let generate = || sensors(&["generate", "--count", "3000", "--sensors", "40", "--brokers", &rig.brokers]);
-    let mut job = rig.start("a", &["--input-format", "protobuf"]);
+    let job = rig.start("a", &["--input-format", "protobuf"]);
     finish(generate().args(["--topic", &rig.input, "--format", "protobuf", "--no-key"]), "").success();
     job.until("all results are there", |_| rig.results(Format::JsonIso).len() == 2960);
     job.stop(Signal::INT);

@@ -77,14 +77,21 @@ fn a_commit_that_never_arrived_is_done_again() {
 fn a_stop_ends_by_its_deadline_while_the_coordinator_is_away() {
     let rig = Rig::new("deadline");
     // No timeout of the client's comes to the rescue.
-    let (mut load, proxy, job) =
-        settled(&rig, &[ENDLESS_SESSION, ["-X", "socket.timeout.ms=300000"]].concat());
+    let flags = [ENDLESS_SESSION, ["-X", "socket.timeout.ms=300000"]].concat();
+    let (mut load, proxy, committing) = settled(&rig, &flags);
+    let trap = proxy.trap(Api::InitProducerId);
+    let starting = rig.start("b", &[&proxy.flags(), &ENDLESS_TRANSACTION, &flags[..]].concat());
+    trap.sprung_by(&starting);
     let trap = proxy.trap(Api::EndTxn);
     load.send(500);
-    let _commit = trap.sprung_by(&job);
+    trap.sprung_by(&committing);
     proxy.fall_silent();
-    job.signal(Signal::TERM);
-    let error = job.wait().failure();
+
+    starting.signal(Signal::TERM);
+    committing.signal(Signal::TERM);
+    // One gives up its commit and the group in time. The other would wait for longer, and is left behind.
+    assert!(matches!(committing.wait().code, Some(0 | 1)), "{}", committing.stderr());
+    let error = starting.wait().failure();
     assert!(error.contains("did not stop within"), "{error}");
     load.finish("a");
 }

@@ -6,6 +6,8 @@ use std::net::TcpStream;
 /// The requests of a transaction, by their API keys.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Api {
+    /// Fences earlier producers, before the first one.
+    InitProducerId = 22,
     /// Opens it, before any record is sent.
     AddPartitionsToTxn = 24,
     /// Comes when all its records are stored, and before its offsets are.

@@ -120,6 +120,27 @@ fn a_worker_that_wakes_up_replaced_cannot_commit_what_it_had_prepared() {
 
 #[test]
 #[ignore = "needs Kafka"]
+fn a_worker_that_is_expelled_during_a_rebalance_does_not_keep_its_tasks() {
+    let rig = Rig::new("expelled");
+    let (mut load, proxy, job) = settled(&rig, &["-X", "session.timeout.ms=2000"]);
+    let trap = proxy.trap(Api::JoinGroup);
+    let heir = rig.start("heir", &[]);
+    let rejoining = trap.sprung_by(&job);
+    heir.until("it has all tasks", |heir| heir.stderr().contains("[0, 1, 2, 3]"));
+    load.send(500);
+    load.until_committed(&heir);
+    heir.stop(Signal::TERM);
+
+    // The client now joins as a new member, which is given the same partitions. It reports no loss.
+    rejoining.cut();
+    load.send(500);
+    load.until_committed(&job);
+    job.stop(Signal::TERM);
+    load.finish("a");
+}
+
+#[test]
+#[ignore = "needs Kafka"]
 fn a_result_that_the_broker_refuses_takes_the_work_of_all_tasks_with_it() {
     const LIMIT: &str = "message.timestamp.before.max.ms";
     let rig = Rig::new("refused");

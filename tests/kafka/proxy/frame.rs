@@ -3,9 +3,11 @@
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
 
-/// The requests of a transaction, by their API keys.
+/// Requests by their API keys. All but the first are those of a transaction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Api {
+    /// Takes part in a rebalance.
+    JoinGroup = 11,
     /// Fences earlier producers, before the first one.
     InitProducerId = 22,
     /// Opens it, before any record is sent.
@@ -16,7 +18,7 @@ pub(crate) enum Api {
     EndTxn = 26,
 }
 
-/// From this version on, each of those requests has a layout that is not read here.
+/// From this version on, each request of a transaction has a layout that is not read here.
 const FLEXIBLE_VERSION: i16 = 3;
 
 /// A request or a response, with its length in front.

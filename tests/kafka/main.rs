@@ -7,6 +7,7 @@ mod cluster;
 mod commits;
 #[path = "../common/mod.rs"]
 mod common;
+mod disk;
 mod faults;
 mod formats;
 mod load;

@@ -63,5 +63,5 @@ fn a_restore_ends_at_once_on_a_changelog_that_was_emptied() {
     load.finish("new");
     // The tombstones are gone, so this one cannot learn from them that its sensors are.
     load.send(500);
-    load.finish("old");
+    assert!(load.finish("old").contains("rebuilding"));
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
 use sensors::job;
 use sensors_formats::Format;
@@ -34,7 +35,7 @@ pub(crate) struct Rig {
     pub(crate) id: String,
     pub(crate) input: String,
     pub(crate) output: String,
-    pub(crate) log: KafkaLog,
+    pub(crate) log: Arc<KafkaLog>,
     pub(crate) brokers: String,
     dir: TempDir,
 }
@@ -56,7 +57,7 @@ impl Rig {
         .unwrap();
         let (input, output) = (format!("{id}-in"), format!("{id}-out"));
         log.create(&[TopicInfo::new(&input, PARTITIONS), TopicInfo::new(&output, PARTITIONS)]).unwrap();
-        Self { id, input, output, log, brokers, dir: TempDir::new().unwrap() }
+        Self { id, input, output, log: Arc::new(log), brokers, dir: TempDir::new().unwrap() }
     }
 
     /// `sensors run`, with the state directory of this instance.
@@ -98,7 +99,7 @@ impl Rig {
     }
 
     pub(crate) fn writer(&self) -> TopicWriter<Vec<u8>, Vec<u8>> {
-        TopicWriter::open(&self.log, &Topic::new(&self.input, Bytes, Bytes)).unwrap()
+        TopicWriter::open(&*self.log, &Topic::new(&self.input, Bytes, Bytes)).unwrap()
     }
 
     pub(crate) fn send_records(&self, records: &[Record<'_>]) {
@@ -117,7 +118,7 @@ impl Rig {
             all.push(convert(&record));
             Ok::<_, Error>(())
         };
-        TopicReader::open(&self.log, topic, Extent::Existing).unwrap().for_each(each).unwrap();
+        TopicReader::open(&*self.log, topic, Extent::Existing).unwrap().for_each(each).unwrap();
         all
     }
 

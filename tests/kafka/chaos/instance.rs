@@ -33,8 +33,9 @@ impl<'a> Instance<'a> {
     pub(super) fn start(rig: &'a Rig, name: &'static str, own_flags: &str, random: Rng) -> Self {
         let (proxy, session) = (Proxy::to(&rig.brokers), SESSION.as_millis());
         let flags = format!(
-            "{own_flags} --brokers {} -X session.timeout.ms={session} -X heartbeat.interval.ms=200 \
-             -X transaction.timeout.ms={session} -X fetch.wait.max.ms=100 -X compression.type=lz4",
+            "{own_flags} --memory 32MiB --brokers {} -X session.timeout.ms={session} \
+             -X heartbeat.interval.ms=200 -X transaction.timeout.ms={session} \
+             -X fetch.wait.max.ms=100 -X compression.type=lz4",
             proxy.addresses
         );
         let flags: Vec<_> = flags.split_whitespace().map(str::to_owned).collect();
@@ -85,7 +86,10 @@ impl<'a> Instance<'a> {
                 self.start_again_after(Duration::ZERO);
                 deleted
             }
-            Fault::DeleteStateWhileRunning => self.delete_state(),
+            Fault::DeleteStateWhileRunning => {
+                self.job.runs_until(AIM, |_| self.has_state());
+                self.delete_state()
+            }
             Fault::FullDisk => self.fill_disk(),
             Fault::DropCommit | Fault::DropAnswer | Fault::DelayCommit => self.cut_commit(fault).is_some(),
         }
@@ -100,11 +104,14 @@ impl<'a> Instance<'a> {
         self.job.runs_until(2 * AIM, |job| losses(job) > before)
     }
 
+    fn has_state(&self) -> bool {
+        !self.rig.tables(self.name).is_empty()
+    }
+
     fn delete_state(&self) -> bool {
         let dir = self.rig.state_dir(self.name);
-        let stores = dir.join("stores");
         // A job that is running may add files meanwhile.
-        stores.exists() && within(HANG, || fs::remove_dir_all(&dir).is_ok() || !dir.exists())
+        self.has_state() && within(HANG, || fs::remove_dir_all(&dir).is_ok() || !dir.exists())
     }
 
     /// A write that reaches the limit is cut short, and the next one fails.

@@ -45,9 +45,9 @@ log.roll.ms=30000
 log.cleaner.backoff.ms=5000";
 
 /// As many workers as partitions, so that each instance has work.
-const INSTANCES: [(&str, &str); 3] = [("a", "--threads 2"), ("b", ""), ("c", "")];
+const INSTANCES: [(&str, &str); 3] = [("a", "--threads 2"), ("b", "--standby"), ("c", "--standby")];
 
-/// With ids this long, the state of one partition is larger than an instance's memory for it.
+/// With ids this long, the state is several times what an instance may keep in memory.
 const SENSORS: u32 = 20_000;
 const ID_BYTES: usize = 1000;
 
@@ -69,6 +69,9 @@ fn nothing_is_lost_or_doubled_through_faults_of_every_kind() {
 
     let watch = Watch::new(&rig);
     let mut instances = INSTANCES.map(|(name, flags)| Instance::start(&rig, name, flags, random.fork()));
+    // Nothing has stopped yet, so only a lack of memory puts state on disk this soon.
+    let standby = &instances[1];
+    standby.job.until("its state outgrows its memory", |_| !rig.tables(standby.name).is_empty());
     load.during(LOAD_PAUSE, || wreak(&plan, &mut instances, &mut cluster, &mut random, &watch));
     for instance in &instances {
         instance.job.stop(Signal::TERM);
@@ -77,6 +80,10 @@ fn nothing_is_lost_or_doubled_through_faults_of_every_kind() {
     let counts = watch.counts();
     counts.iter().for_each(|(fault, count)| println!("{count:5} {fault}"));
     assert_eq!((counts.len(), counts.values().sum()), (KINDS, count));
+    // Before the last run, which would bring one instance's state up to date.
+    let audited: u64 = instances.iter().map(|instance| rig.audit(instance.name)).sum();
+    assert!(audited > 0, "no state was on disk");
+    println!("{audited} keys on disk as in a fresh replay");
     load.finish("a");
     let results: usize = load.model.results.values().map(Vec::len).sum();
     let (readings, delayed) = (load.sent, load.model.delayed);

@@ -48,7 +48,14 @@ impl Embedded {
     ///
     /// Records leave the log once they are processed or taken, so memory does not grow with the input.
     pub fn start(topology: Topology) -> Result<Self, Error> {
-        Ok(Self { is_one_off: true, ..Self::start_with(topology, 1, Arc::new(SystemClock))? })
+        Self::start_within(topology, JobSettings::DEFAULT_MEMORY)
+    }
+
+    /// The same, with this many bytes for state. What is more goes to a temporary directory.
+    pub fn start_within(topology: Topology, memory: usize) -> Result<Self, Error> {
+        let settings = JobSettings { memory, ..JobSettings::new(NAME) };
+        let started = Self::on(Arc::new(MemoryLog::default()), topology, settings, 1, Arc::new(SystemClock))?;
+        Ok(Self { is_one_off: true, ..started })
     }
 
     /// Carries on from the last commit in the directory. Topics that are missing get one partition.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaResult, RDKafkaErrorCode as Code};
-use rdkafka::{ClientConfig, TopicPartitionList};
 use rdkafka::producer::{Producer as _, ThreadedProducer};
+use rdkafka::{ClientConfig, TopicPartitionList};
 use tidemill_engine::log::{Batch, LogError, TopicInfo, Writer};
 
 use crate::context::Context;
@@ -28,7 +28,11 @@ impl Producer {
             let handle = |topic: &TopicInfo| {
                 Ok((topic.name.clone(), TopicHandle::new(Arc::clone(&client), &topic.name)?))
             };
-            Ok(Self { topics: topics.iter().map(handle).collect::<Result<_, Failure>>()?, client, calls: None })
+            Ok(Self {
+                topics: topics.iter().map(handle).collect::<Result<_, Failure>>()?,
+                client,
+                calls: None,
+            })
         };
         open().map_err(|failure: Failure| failure.during("set up the Kafka client"))
     }
@@ -44,7 +48,11 @@ impl Producer {
     ///
     /// The call ignores its timeout while it waits for the group's coordinator, and if that broker has left
     /// the cluster, it can wait for ever.
-    pub(crate) fn send_offsets(&mut self, offsets: TopicPartitionList, standing: ConsumerGroupMetadata) -> Option<KafkaResult<()>> {
+    pub(crate) fn send_offsets(
+        &mut self,
+        offsets: TopicPartitionList,
+        standing: ConsumerGroupMetadata,
+    ) -> Option<KafkaResult<()>> {
         if self.calls.is_none() {
             let (calls, incoming) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
             let serve = move || incoming.into_iter().for_each(|call| call());

@@ -24,8 +24,9 @@ pub(super) fn enrich(
     mut chunks: impl Iterator<Item = Result<Chunk, Fault>>,
     rules: Rules,
     directory: Option<DataDir>,
+    memory: usize,
 ) -> impl Iterator<Item = Result<Enriched, BoxError>> {
-    let mut running = Some(Engine::start(rules, directory.as_ref()));
+    let mut running = Some(Engine::start(rules, directory.as_ref(), memory));
     iter::from_fn(move || {
         let step = running.take()?.and_then(|mut engine| match chunks.next() {
             Some(chunk) => {
@@ -48,13 +49,13 @@ struct Engine {
 }
 
 impl Engine {
-    fn start(rules: Rules, directory: Option<&DataDir>) -> Result<Self, BoxError> {
+    fn start(rules: Rules, directory: Option<&DataDir>, memory: usize) -> Result<Self, BoxError> {
         let input = job::readings("readings", Arc::new(PackedReading));
         let output = job::results("results", Arc::new(PackedResult));
         let topology = job::topology(&input, Arc::new(PackedResult), &output, rules);
         let job = match directory {
             Some(directory) => Embedded::open(topology, directory)?,
-            None => Embedded::start(topology)?,
+            None => Embedded::start_within(topology, memory)?,
         };
         // A file counts only once all of it is processed and printed, which leaves these empty.
         let topics = [input.name(), output.name(), job.dead_letter_topic()];

@@ -11,7 +11,8 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use sensors::job::Rules;
-use tidemill::{DataDir, JobSettings};
+use tidemill::DataDir;
+use tidemill::shell::MemoryArgs;
 
 use self::ahead::Ahead;
 use self::counted::Counted;
@@ -31,8 +32,12 @@ pub(crate) struct Enrich {
     summary: bool,
 
     /// Carry on where the last file with this directory ended. A file counts whole or not at all
-    #[arg(long, value_name = "DIR")]
+    // Set for `run`, it would make every file depend on those before it.
+    #[arg(long = "state-dir", value_name = "DIR", id = "flag_only_state_dir")]
     state_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    memory: MemoryArgs,
 
     #[command(flatten)]
     rules: Rules,
@@ -47,11 +52,17 @@ pub(crate) struct Enrich {
 impl Enrich {
     pub(crate) fn execute(self) -> Outcome {
         let (input, progress) = self.input.open(&self.file)?;
-        let run =
-            Run { input, progress, printer: self.printer.open()?, rules: self.rules, summary: self.summary };
+        let run = Run {
+            input,
+            progress,
+            printer: self.printer.open()?,
+            rules: self.rules,
+            summary: self.summary,
+            memory: self.memory.bytes(),
+        };
         let Some(path) = self.state_dir else { return run.print(None) };
 
-        let directory = DataDir::draft(&path, JobSettings::DEFAULT_MEMORY)?;
+        let directory = DataDir::draft(&path, run.memory)?;
         let printed = run.print(Some(&directory)).and_then(|code| Ok(sync_stdout().map(|()| code)?));
         match printed {
             Ok(_) => directory.keep()?,
@@ -67,11 +78,12 @@ struct Run {
     printer: Printer,
     rules: Rules,
     summary: bool,
+    memory: usize,
 }
 
 impl Run {
     fn print(self, directory: Option<&DataDir>) -> Outcome {
-        let Self { input, mut progress, mut printer, mut rules, .. } = self;
+        let Self { input, mut progress, mut printer, mut rules, memory, .. } = self;
         let (file, mut summary, mut complaints) = (input.name(), Summary::default(), Complaints::default());
         let mut counted = Counted::default();
         if self.summary {
@@ -82,7 +94,7 @@ impl Run {
         }
 
         let (chunks, directory) = (Ahead::spawn("input", || input)?, directory.cloned());
-        for enriched in Ahead::spawn("job", move || engine::enrich(chunks, rules, directory))? {
+        for enriched in Ahead::spawn("job", move || engine::enrich(chunks, rules, directory, memory))? {
             let Enriched { chunk, mut results, stopped_at } = enriched?;
             counted.deduct(&chunk.lines, &mut results);
             for (line, result) in chunk.lines.iter().zip(&results) {

@@ -83,7 +83,8 @@ impl Budget {
         Self {
             client: 3 * sixteenth / (2 * workers + standby),
             long_batch: (sixteenth / 2 / tasks).min(MAX_LONG_BATCH),
-            state: 9 * sixteenth,
+            // The last sixteenth is for the encoded copy of a cache that is being shed.
+            state: 8 * sixteenth,
             holders: workers + standby,
             used: AtomicUsize::new(0),
             saves_last: settings.state_dir.is_some(),

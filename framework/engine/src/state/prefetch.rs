@@ -48,8 +48,8 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
         prefetch.is_worthwhile = prefetch.respite == 0 && prefetch.reads > records.len() / 16;
         (prefetch.reads, prefetch.prefetched) = (0, 0);
         if prefetch.is_worthwhile {
-            let missing = keys.filter(|key| self.cache.peek(key).is_none());
-            prefetch.keys.extend(missing.map(|key| (sort_prefix(key), key.into())));
+            prefetch.keys.reserve_exact(records.len());
+            prefetch.keys.extend(keys.map(|key| (sort_prefix(key), key.into())));
             prefetch.keys.sort_unstable_by_key(|(prefix, _)| Reverse(*prefix));
         } else {
             self.cache.warm(keys);

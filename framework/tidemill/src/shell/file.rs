@@ -28,7 +28,7 @@ impl SettingsFile {
         let place = || path.display().to_string();
         let yaml = fs::File::open(path).map_err(|error| Fault::fatal(error).at(place()))?;
         let commands = std::iter::once(command).chain(command.get_subcommands());
-        let flags = commands.flat_map(Command::get_arguments).filter(|arg| !arg.is_hide_set());
+        let flags = commands.flat_map(Command::get_arguments).filter(|arg| super::settings::is_setting(arg));
         let flags =
             flags.filter_map(|arg| Some((arg.get_long().filter(|&long| long != "config")?, arg))).collect();
 

@@ -28,11 +28,10 @@ pub(super) fn layer(
         .next_help_heading("General")
         .arg(config.global(true).help("A YAML file of settings, named like the flags"))
         .arg(level.global(true).default_value("info").help("error, warn, info or debug"));
-    let command =
-        each_arg(command, &|arg| match arg.get_long().filter(|_| !arg.is_hide_set()).map(variable) {
-            Some(name) => arg.env(name).hide_env(true),
-            None => arg,
-        });
+    let command = each_arg(command, &|arg| match arg.get_long().filter(|_| is_setting(&arg)).map(variable) {
+        Some(name) => arg.env(name).hide_env(true),
+        None => arg,
+    });
 
     // Mistakes on the command line are left for the second parse, which knows the file's values.
     let first_look = command.clone().ignore_errors(true).try_get_matches_from(args).ok();
@@ -44,7 +43,11 @@ pub(super) fn layer(
         let key = name.to_str()?.strip_prefix(&client_prefix)?.to_lowercase().replace('_', ".");
         Some(format!("{key}={}", value.to_string_lossy()))
     }));
-    Ok(each_arg(command, &|arg| match arg.get_long().and_then(|long| file.flags.get(long)) {
+    Ok(each_arg(command, &|arg| match arg
+        .get_long()
+        .filter(|_| is_setting(&arg))
+        .and_then(|long| file.flags.get(long))
+    {
         // They may be secrets, which `--help` must not show.
         Some(values) => {
             let takes_values = arg.get_action().takes_values();
@@ -54,6 +57,11 @@ pub(super) fn layer(
         None if arg.get_id() == APPLICATION_ID => arg.default_value(&program),
         None => arg,
     }))
+}
+
+/// Whether the environment and the file may give it.
+pub(super) fn is_setting(arg: &Arg) -> bool {
+    !arg.is_hide_set() && !arg.get_id().as_str().starts_with("flag_only_")
 }
 
 fn each_arg(command: Command, change: &dyn Fn(Arg) -> Arg) -> Command {

@@ -16,8 +16,8 @@ use crate::background::{Background, Errand};
 const LATEST: SeqNo = SeqNo::MAX;
 
 /// Runs are merged once there are this many, and a write waits for the merge at twice as many.
-const RUNS: u8 = 6;
-const FILE_BYTES: u64 = 16 << 20;
+const RUNS: u8 = 10;
+const FILE_BYTES: u64 = 32 << 20;
 const BLOCK_BYTES: u32 = 4096;
 
 pub(super) struct DiskTable {
@@ -40,14 +40,13 @@ impl DiskTable {
     fn open_tree(&self) -> lsm_tree::Result<AnyTree> {
         directory::create(&self.path)?;
         let sequence = SequenceNumberCounter::default();
-        // Filters and indexes go through the cache, so that memory does not grow with the state. Whole ones are
-        // quicker to search, but those of the deep levels may not fit.
-        let in_pieces = || PartitioningPolicy::new([false, false, true]);
+        // Filters and indexes go through the cache, so that memory does not grow with the state. A whole one would
+        // be quicker to search, but if it did not fit, each look-up would read all of it.
         let config = Config::new(&self.path, sequence.clone(), SequenceNumberCounter::default())
             .use_cache(self.directory.blocks.clone())
             .use_descriptor_table(Some(self.directory.files.clone()))
-            .filter_block_partitioning_policy(in_pieces())
-            .index_block_partitioning_policy(in_pieces())
+            .filter_block_partitioning_policy(PartitioningPolicy::all(true))
+            .index_block_partitioning_policy(PartitioningPolicy::all(true))
             .filter_block_pinning_policy(PinningPolicy::all(false))
             .index_block_pinning_policy(PinningPolicy::all(false))
             .data_block_size_policy(BlockSizePolicy::all(BLOCK_BYTES))

@@ -173,3 +173,29 @@ fn the_directory_grows_with_the_sensors_and_not_with_the_files() {
     let bytes = size(&state.path().join("log"));
     assert!(bytes < 2_500_000, "{bytes}");
 }
+
+#[test]
+fn a_state_directory_that_is_set_for_run_is_not_used() {
+    let (dir, [rows]) = (tempfile::tempdir().unwrap(), parts(100, 5));
+    let (state, config) = (dir.path().join("state"), dir.path().join("settings.yaml"));
+    fs::write(&config, format!("state-dir: {}", state.display())).unwrap();
+    let mut command = sensors(&["enrich", "-", "--delayed", "drop", "--config", config.to_str().unwrap()]);
+    finish(command.env("SENSORS_STATE_DIR", &state), [HEADER, &rows].concat()).success();
+    assert!(!state.exists());
+}
+
+#[test]
+fn state_beyond_the_memory_budget_gives_the_same_results_and_leaves_no_files() {
+    let row = |second, sensor| format!("{sensor:0>2000},2024-01-01T00:00:0{second}Z,on\n");
+    let rows: String = (0..2).flat_map(|second| (0..6000).map(move |sensor| row(second, sensor))).collect();
+    let run = |temporary: &Path| {
+        let mut command = sensors(&["enrich", "-", "--memory", "32MiB"]);
+        finish(command.env("TMPDIR", temporary), [HEADER, &rows].concat())
+    };
+    let temporary = tempfile::tempdir().unwrap();
+    assert!(run(temporary.path()).success() == results_in_one_go(std::slice::from_ref(&rows)));
+    assert_eq!(fs::read_dir(temporary.path()).unwrap().count(), 0);
+
+    let refused = run(Path::new("/dev/null"));
+    assert!(refused.stderr.contains("cannot write the state"), "{}", refused.stderr);
+}

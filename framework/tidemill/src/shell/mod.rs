@@ -42,6 +42,7 @@ pub fn main(name: &str, topology: Topology) -> ExitCode {
 ///
 /// Each `--some-flag` of a subcommand can also be given as `<PROGRAM>_SOME_FLAG` in the environment, or as
 /// `some-flag` in the YAML file of `--config`. Flags go over the environment, and that over the file.
+/// A flag whose id begins with `flag_only_` is taken from the command line alone.
 pub fn launch<Cli: Parser>(program: impl FnOnce(Cli) -> Result<ExitCode, BoxError>) -> ExitCode {
     launch_as(Cli::command(), program)
 }

@@ -13,7 +13,7 @@ use tidemill::{BoxError, Embedded, Error};
 
 use crate::workload;
 
-const BATCH: usize = 10_000;
+pub(crate) const BATCH: usize = 10_000;
 
 pub(crate) fn bench(criterion: &mut Criterion) {
     bench_batches(criterion, "logic", "observe", logic);
@@ -24,7 +24,12 @@ pub(crate) fn bench(criterion: &mut Criterion) {
     }
 }
 
-fn bench_batches(criterion: &mut Criterion, group: &str, name: &str, routine: impl FnMut(&mut Bencher<'_>)) {
+pub(crate) fn bench_batches(
+    criterion: &mut Criterion,
+    group: &str,
+    name: &str,
+    routine: impl FnMut(&mut Bencher<'_>),
+) {
     criterion
         .benchmark_group(group)
         .sampling_mode(SamplingMode::Flat)

@@ -1,7 +1,8 @@
-//! Times the codecs, the logic and the topology, with no broker.
+//! Times the codecs, the logic, the topology and stores, with no broker.
 
 mod codecs;
 mod job;
+mod store;
 mod workload;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ fn main() -> Result<(), BoxError> {
         .configure_from_args();
     codecs::bench(&mut criterion)?;
     job::bench(&mut criterion);
+    store::bench(&mut criterion);
     criterion.final_summary();
     Ok(())
 }

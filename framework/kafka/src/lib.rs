@@ -1,6 +1,6 @@
 //! Tidemill's [`Log`] on Apache Kafka, through librdkafka.
 //!
-//! A worker has three clients. One consumer only holds its seat in the group and fetches nothing.
+//! A worker has three kinds of client. One consumer only holds its seat in the group and fetches nothing.
 //! Another only fetches, inputs and changelogs alike, and knows no group: so a rebalance neither pauses
 //! nor discards what is being read, and a task's partitions need not be known to the assignor.
 //! The third is the transactional producer.

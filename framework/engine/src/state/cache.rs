@@ -143,14 +143,12 @@ impl<V> Cache<V> {
         self.weigh(index, size);
         let (key, entry) = &mut self.entries[index];
         let before = (index, mem::replace(&mut entry.content, content));
+        note_unwritten(&mut self.unwritten, key, entry);
         if mem::replace(&mut entry.is_changed, true) {
             self.replaced.push(before);
         } else {
             self.changed.push(before);
             self.uncommitted_bytes += size;
-            if let Some((_, unwritten)) = &mut self.unwritten {
-                unwritten.insert(key.clone());
-            }
         }
     }
 
@@ -172,7 +170,9 @@ impl<V> Cache<V> {
 
     pub(super) fn undo_record(&mut self) {
         for (index, content) in self.replaced.drain(..).rev() {
-            self.entries[index].1.content = content;
+            let (key, entry) = &mut self.entries[index];
+            entry.content = content;
+            note_unwritten(&mut self.unwritten, key, entry);
         }
         self.end_changes(self.changed_before_record, |entry, committed| entry.content = committed);
     }
@@ -188,9 +188,13 @@ impl<V> Cache<V> {
     /// Ends the changes from the `first` on. `settle` is given each entry and its committed content.
     fn end_changes(&mut self, first: usize, settle: impl Fn(&mut Entry<V>, Content<V>)) {
         for (index, committed) in self.changed.drain(first..) {
-            let entry = &mut self.entries[index].1;
+            let (key, entry) = &mut self.entries[index];
             entry.is_changed = false;
+            let had_value = entry.value().is_some();
             settle(entry, committed);
+            if entry.value().is_some() != had_value {
+                note_unwritten(&mut self.unwritten, key, entry);
+            }
         }
         self.begin_record();
         if first == 0 {
@@ -214,11 +218,12 @@ impl<V> Cache<V> {
         self.entries.iter().filter(move |(_, entry)| entry.generation == generation)
     }
 
-    /// In order, at least the keys that differ from the table after these writes.
+    /// In order, at least the keys with a value that the table lacks after these writes.
     pub(super) fn unwritten(&mut self, writes_done: Generation) -> &BTreeSet<Key> {
         self.unwritten.take_if(|(known_at, _)| *known_at != writes_done);
-        let differing =
-            self.entries.iter().filter(|(_, entry)| entry.is_changed || entry.generation > writes_done);
+        let differing = self.entries.iter().filter(|(_, entry)| {
+            entry.value().is_some() && (entry.is_changed || entry.generation > writes_done)
+        });
         &self
             .unwritten
             .get_or_insert_with(|| (writes_done, differing.map(|(key, _)| key.clone()).collect()))
@@ -257,5 +262,13 @@ impl<V> Cache<V> {
             + ordered * 2 * size_of::<Key>()
             + self.heap_bytes
             + if mem::needs_drop::<V>() { self.uncommitted_bytes } else { 0 }
+    }
+}
+
+/// Deleted keys are left out, or a store that is used as a queue would step over more of them with each scan.
+#[inline]
+fn note_unwritten<V>(unwritten: &mut Option<(Generation, BTreeSet<Key>)>, key: &Key, entry: &Entry<V>) {
+    if let Some((_, keys)) = unwritten {
+        _ = if entry.value().is_some() { keys.insert(key.clone()) } else { keys.remove(key) };
     }
 }

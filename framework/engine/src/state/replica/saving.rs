@@ -104,3 +104,10 @@ impl Replica {
         self.pending.memory() + self.write.as_ref().map_or(0, |(_, memory)| *memory)
     }
 }
+
+impl Drop for Replica {
+    /// A write would keep the directory locked after its job is gone.
+    fn drop(&mut self) {
+        self.write.iter().for_each(|(write, _)| write.finish());
+    }
+}

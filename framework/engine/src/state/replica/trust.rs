@@ -91,7 +91,6 @@ impl Replica {
     }
 
     fn wipe(&mut self) -> Result<(), Error> {
-        self.write.take().and_then(|(write, _)| write.wait());
         let (changelog, source) = (self.changelog.clone(), self.source.clone());
         *self = Self::new(changelog, source, self.table.clone(), self.background.clone(), self.rebuilds_left);
         self.condition = Condition::Sound;

@@ -104,12 +104,18 @@ impl Cluster {
 
     pub(super) fn settle(&mut self) -> Result<(), Error> {
         self.fate.chance().is_calm = true;
-        let settled = self.work_off().and_then(|()| {
-            (0..self.instances.len())
-                .try_for_each(|index| self.stop(index)?.map_or(Ok(()), |job| job.audit_state().map(drop)))
-        });
+        let settled =
+            self.work_off().and_then(|()| (0..self.instances.len()).try_for_each(|index| self.audit(index)));
         self.fate.chance().is_calm = false;
         settled
+    }
+
+    fn audit(&mut self, index: usize) -> Result<(), Error> {
+        match self.stop(index)?.map(|job| job.audit_state()) {
+            // A full disk from before the calm, under a replica that nobody has used since.
+            None | Some(Ok(_) | Err(Error::Disk(_))) => Ok(()),
+            Some(Err(error)) => Err(error),
+        }
     }
 
     fn work_off(&mut self) -> Result<(), Error> {

@@ -49,6 +49,9 @@ impl<K: 'static, V: 'static> OrderedStore<K, V> for TypedStore<K, V> {
     }
 }
 
+/// A key, with its row if the table has one.
+type Candidate = (Vec<u8>, Option<Row>);
+
 struct Scan<'a, K, V> {
     store: &'a mut TypedStore<K, V>,
     /// What neither end has passed.
@@ -72,8 +75,8 @@ impl<K: 'static, V: Clone + 'static> Scan<'_, K, V> {
         Ok(None)
     }
 
-    /// The nearest key in the table or the cache, with its row if it has one.
-    fn next_key(&mut self, direction: Direction) -> Result<Option<(Vec<u8>, Option<Row>)>, Fault> {
+    /// The nearest key in the table or the cache.
+    fn next_key(&mut self, direction: Direction) -> Result<Option<Candidate>, Fault> {
         let (TypedStore { replica, cache, .. }, left) = (&mut *self.store, &self.left);
         if !are_in_order(left) {
             return Ok(None);

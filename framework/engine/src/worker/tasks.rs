@@ -12,13 +12,15 @@ use crate::task::{Opening, Task};
 
 const OPENING_RETRY: Duration = Duration::from_millis(20);
 
+type Prepared = Result<Option<Opening>, Error>;
+
 #[derive(Default)]
 pub(crate) struct Tasks {
     pub(crate) open: Vec<Task>,
     /// Anchors that are assigned, but whose tasks are not open.
     unopened: Vec<TopicPartition>,
     /// Prepares this many of those, from the first on.
-    opening: Option<(usize, Errand<Result<Option<Opening>, Error>>)>,
+    opening: Option<(usize, Errand<Prepared>)>,
     next_attempt: Option<Instant>,
 }
 

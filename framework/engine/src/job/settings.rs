@@ -26,7 +26,7 @@ pub struct JobSettings {
 
 impl JobSettings {
     /// The default for [`JobSettings::memory`]. A job takes only what its state needs.
-    pub const DEFAULT_MEMORY: usize = 512 << 20;
+    pub const DEFAULT_MEMORY: usize = 1 << 30;
 
     /// The defaults.
     pub fn new(application_id: &str) -> Self {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use tempfile::TempDir;
 use tidemill_engine::log::*;
@@ -25,6 +25,8 @@ pub(crate) struct WatchedLog {
     replayed: Arc<AtomicUsize>,
     /// Asking for checkpoints waits while this is locked.
     pub(crate) gate: Arc<Mutex<()>>,
+    /// How many offsets without a record the changelog ends in, and how many of them a cursor can pass.
+    pub(crate) empty_tail: Arc<[AtomicU64; 2]>,
     /// The offsets of each commit.
     pub(crate) commits: Arc<Mutex<Vec<Vec<TopicPartition>>>>,
 }
@@ -35,6 +37,7 @@ impl Machine {
             inner: log.clone(),
             replayed: Arc::default(),
             gate: Arc::default(),
+            empty_tail: Arc::default(),
             commits: Arc::default(),
         };
         Self { dir: TempDir::new().unwrap(), clock: Arc::default(), memory: JobSettings::DEFAULT_MEMORY, log }
@@ -123,7 +126,11 @@ impl Log for WatchedLog {
     }
 
     fn offsets(&self, partitions: &[TopicPartition]) -> Result<Vec<Range<Offset>>, LogError> {
-        self.inner.offsets(partitions)
+        let mut held = self.inner.offsets(partitions)?;
+        for (held, _) in held.iter_mut().zip(partitions).filter(|(_, at)| &*at.topic == CHANGELOG) {
+            held.end.0 += self.empty_tail[0].load(Ordering::Relaxed);
+        }
+        Ok(held)
     }
 
     fn checkpoints(&self, partitions: &[TopicPartition]) -> Result<Vec<Option<Checkpoint>>, LogError> {
@@ -164,7 +171,7 @@ impl Cursor for Watched<Box<dyn Cursor>> {
     }
 
     fn position(&self) -> Offset {
-        self.0.position()
+        Offset(self.0.position().0 + self.1.empty_tail[1].load(Ordering::Relaxed))
     }
 
     fn lag(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! Tasks that move between instances.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use tidemill_engine::{Standby, Step, Worker};
@@ -156,5 +157,28 @@ fn what_was_found_for_a_task_is_not_used_once_another_instance_has_had_it() {
     drop(held_up);
     add(&log, 0..50, 1, 1);
     machine.settle(&mut [&mut slow]);
+    assert_sums(&log, 50, &[1, 2]);
+}
+
+#[test]
+fn a_restore_that_is_short_of_the_end_warns_and_ends_by_position_alone() {
+    let (log, messages) = (log_with(1), tempfile::NamedTempFile::new().unwrap());
+    let logger = tracing_subscriber::fmt().with_writer(Arc::new(messages.reopen().unwrap())).finish();
+    let _logging = tracing::subscriber::set_default(logger);
+    add(&log, 0..50, 1, 1);
+    Machine::on(&log).run();
+    add(&log, 0..50, 1, 1);
+
+    let machine = Machine::on(&log);
+    machine.log.empty_tail[0].store(1, Ordering::Relaxed);
+    let mut worker = Worker::join(machine.job(), "a").unwrap();
+    machine.settle(&mut [&mut worker]);
+    machine.clock.advance(Duration::from_secs(30));
+    machine.settle(&mut [&mut worker]);
+    assert_sums(&log, 50, &[1]);
+    assert!(std::fs::read_to_string(&messages).unwrap().contains("has not moved past offset 50"));
+
+    machine.log.empty_tail[1].store(1, Ordering::Relaxed);
+    machine.settle(&mut [&mut worker]);
     assert_sums(&log, 50, &[1, 2]);
 }

@@ -34,7 +34,7 @@ pub enum Step {
 
 /// Runs the tasks that the group gives it, in one transaction at a time.
 ///
-/// It shares nothing with other workers, so the record path takes no lock. It is a step function:
+/// A record whose state is cached touches nothing that other workers share. It is a step function:
 /// [`Job::run`] gives each a thread, and a test can take turns with several on one.
 pub struct Worker {
     job: Arc<Job>,

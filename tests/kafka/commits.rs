@@ -171,3 +171,25 @@ fn a_result_that_the_broker_refuses_takes_the_work_of_all_tasks_with_it() {
     rig.configure(&rig.output, LIMIT, &i64::MAX.to_string());
     load.finish("a");
 }
+
+#[test]
+#[ignore = "needs Kafka"]
+fn partitions_are_not_left_without_an_owner_by_a_crash_in_the_middle_of_a_hand_over() {
+    let rig = Rig::new("orphans");
+    let (mut load, proxy, job) = settled(&rig, &ENDLESS_SESSION);
+    let trap = proxy.trap(Api::JoinGroup);
+    let heir = rig.start("heir", &ENDLESS_SESSION);
+    let (first_round, trap) = (trap.sprung_by(&job), proxy.trap(Api::JoinGroup));
+    first_round.pass_on();
+
+    // Only the second round would give the heir what has been released. A restart does not ask for one.
+    let _second_round = trap.sprung_by(&job);
+    assert!(job.stderr().contains("handing over"), "{}", job.stderr());
+    job.kill();
+    let job = rig.start("a", &ENDLESS_SESSION);
+    load.send(500);
+    load.until_committed(&job);
+    heir.stop(Signal::TERM);
+    job.stop(Signal::TERM);
+    load.finish("a");
+}

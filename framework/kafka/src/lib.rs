@@ -6,6 +6,7 @@
 //! The third is the transactional producer.
 
 mod admin;
+mod census;
 mod config;
 mod consumer;
 mod context;

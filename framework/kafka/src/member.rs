@@ -3,6 +3,7 @@ use std::time::Duration;
 use tidemill_engine::log::{Applicant, Batch, Checkpoint, LogError, Member, Rebalance, TopicPartition};
 
 use crate::KafkaSettings;
+use crate::census::Census;
 use crate::consumer::{kafka_offset, partition_list};
 use crate::error::PATIENCE;
 use crate::seat::Seat;
@@ -30,8 +31,13 @@ impl KafkaMember {
             },
             other => other,
         })?;
+        let partitions = outputs
+            .iter()
+            .filter(|topic| anchors.contains(&&*topic.name))
+            .map(|topic| topic.partitions as usize);
+        let census = Census::new(&settings.application_id, partitions.sum());
         let anchors = anchors.iter().map(ToString::to_string).collect();
-        Ok(Self { transactions, seat: Seat::take(settings.member(name), anchors)? })
+        Ok(Self { transactions, seat: Seat::take(settings.member(name), anchors, census)? })
     }
 }
 

@@ -8,6 +8,7 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::{ClientConfig, TopicPartitionList};
 use tidemill_engine::log::{LogError, Rebalance, TopicPartition};
 
+use crate::census::Census;
 use crate::consumer::Consumer;
 use crate::context::Context;
 use crate::error::Failure;
@@ -20,6 +21,7 @@ pub(crate) struct Seat {
     group: Consumer,
     config: ClientConfig,
     anchors: Vec<String>,
+    census: Census,
     owned: Vec<TopicPartition>,
     /// The member id under which those were assigned.
     owner: CString,
@@ -32,7 +34,7 @@ pub(crate) struct Seat {
 }
 
 impl Seat {
-    pub(crate) fn take(config: ClientConfig, anchors: Vec<String>) -> Result<Self, LogError> {
+    pub(crate) fn take(config: ClientConfig, anchors: Vec<String>, census: Census) -> Result<Self, LogError> {
         let mut group = Consumer::new(&config, Context::default())?;
         group.unpark_this_thread_on_events();
         ffi::connect(group.client(), CONNECT_PATIENCE);
@@ -42,12 +44,17 @@ impl Seat {
             group,
             config,
             anchors,
+            census,
             owned: Vec::new(),
             owner: CString::default(),
             superseded: false,
             releasing: false,
             rejoining: true,
         })
+    }
+
+    fn take_again(&self) -> Result<Self, LogError> {
+        Self::take(self.config.clone(), self.anchors.clone(), self.census.anew())
     }
 
     pub(crate) fn poll(&mut self) -> Result<Option<Rebalance>, LogError> {
@@ -58,14 +65,22 @@ impl Seat {
                 if failure.code == Code::FencedInstanceId && self.owned.is_empty() && self.saw_outage() =>
             {
                 tracing::info!("joining the group again after an outage");
-                *self = Self::take(self.config.clone(), self.anchors.clone())?;
+                *self = self.take_again()?;
                 Ok(None)
             }
             // Expelled during a rebalance, librdkafka joins again under a new id and reports no loss.
             Ok(None) if self.superseded && !self.owned.is_empty() => {
                 let lost = std::mem::take(&mut self.owned);
-                *self = Self::take(self.config.clone(), self.anchors.clone())?;
+                *self = self.take_again()?;
                 Ok(Some(Rebalance::Lost(lost)))
+            }
+            // librdkafka has no call that asks for a rebalance, but leaving starts one.
+            Ok(None) if self.census.finds_orphans(&self.group) => {
+                tracing::warn!("joining the group again, because it has left partitions without an owner");
+                let lost = self.owned.clone();
+                self.leave();
+                *self = self.take_again()?;
+                Ok((!lost.is_empty()).then_some(Rebalance::Lost(lost)))
             }
             polled => polled.map_err(|failure| failure.during("take part in the group")),
         }

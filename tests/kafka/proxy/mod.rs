@@ -160,10 +160,19 @@ impl Caught {
 
     /// Hands an `EndTxn` to its broker. Returns the error code of the answer, or nothing if none came.
     pub(crate) fn deliver(&self) -> Option<i16> {
+        self.ask_broker().map(|response| response.error_code())
+    }
+
+    /// Hands the request to its broker, and the answer to the client.
+    pub(crate) fn pass_on(&self) {
+        self.ask_broker().unwrap().write(&self.client).unwrap();
+    }
+
+    fn ask_broker(&self) -> Option<Frame> {
         let broker = connect(self.port).ok()?;
         broker.set_read_timeout(Some(HANG)).unwrap();
         self.request.write(&broker).ok()?;
-        Frame::read(&broker).ok().map(|response| response.error_code())
+        Frame::read(&broker).ok()
     }
 }
 

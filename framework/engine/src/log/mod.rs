@@ -50,7 +50,7 @@ pub struct Applicant<'a> {
     pub name: &'a str,
     /// The topics whose partitions the group shares out.
     pub anchors: &'a [&'a str],
-    /// The topics that it may write to.
+    /// The topics that it may write to, and the anchors.
     pub outputs: &'a [TopicInfo],
     /// About how many bytes its unsent records may take.
     pub memory: usize,

@@ -53,34 +53,27 @@ impl Seat {
         })
     }
 
-    fn take_again(&self) -> Result<Self, LogError> {
-        Self::take(self.config.clone(), self.anchors.clone(), self.census.anew())
+    fn start_over(&mut self, lost: Vec<TopicPartition>) -> Result<Option<Rebalance>, LogError> {
+        *self = Self::take(self.config.clone(), self.anchors.clone(), self.census.anew())?;
+        Ok((!lost.is_empty()).then_some(Rebalance::Lost(lost)))
     }
 
     pub(crate) fn poll(&mut self) -> Result<Option<Rebalance>, LogError> {
         match self.next_rebalance() {
-            // Across an outage a static member's old and new requests can cross, and it fences itself.
-            // A true twin is still found out: it fences the new seat once that has its assignment.
-            Err(failure)
-                if failure.code == Code::FencedInstanceId && self.owned.is_empty() && self.saw_outage() =>
-            {
+            // Across an outage a static member's old and new requests can cross, or a new coordinator may know
+            // only its earlier id. A true twin is still found out: it fences the new seat once that has its assignment.
+            Err(failure) if failure.code == Code::FencedInstanceId && self.saw_outage() => {
                 tracing::info!("joining the group again after an outage");
-                *self = self.take_again()?;
-                Ok(None)
+                self.start_over(self.owned.clone())
             }
             // Expelled during a rebalance, librdkafka joins again under a new id and reports no loss.
-            Ok(None) if self.superseded && !self.owned.is_empty() => {
-                let lost = std::mem::take(&mut self.owned);
-                *self = self.take_again()?;
-                Ok(Some(Rebalance::Lost(lost)))
-            }
+            Ok(None) if self.superseded && !self.owned.is_empty() => self.start_over(self.owned.clone()),
             // librdkafka has no call that asks for a rebalance, but leaving starts one.
             Ok(None) if self.census.finds_orphans(&self.group) => {
                 tracing::warn!("joining the group again, because it has left partitions without an owner");
                 let lost = self.owned.clone();
                 self.leave();
-                *self = self.take_again()?;
-                Ok((!lost.is_empty()).then_some(Rebalance::Lost(lost)))
+                self.start_over(lost)
             }
             polled => polled.map_err(|failure| failure.during("take part in the group")),
         }

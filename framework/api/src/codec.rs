@@ -63,6 +63,11 @@ pub trait Codec: Send + Sync + 'static {
         None
     }
 
+    /// The part of an encoded key that decides its partition. For a windowed key it is the key without the window.
+    fn partitioned_part<'a>(&self, key: &'a [u8]) -> &'a [u8] {
+        key
+    }
+
     /// Decodes a value that belongs to no topic.
     fn decode_bytes(&self, bytes: &[u8]) -> Result<Self::Item, Fault> {
         self.decode(bytes, &Decoding { topic: "", role: Role::Value, headers: Headers::default() })
@@ -104,6 +109,10 @@ impl<C: Codec + ?Sized> Codec for Arc<C> {
 
     fn size_bound(&self, item: &C::Item) -> Option<usize> {
         C::size_bound(self, item)
+    }
+
+    fn partitioned_part<'a>(&self, key: &'a [u8]) -> &'a [u8] {
+        C::partitioned_part(self, key)
     }
 }
 

@@ -29,6 +29,10 @@ impl Codec for Utf8 {
     fn encode(&self, text: &String, out: &mut Vec<u8>, at: &mut Encoding<'_>) -> Result<(), Fault> {
         Self::of().encode(text, out, at)
     }
+
+    fn size_bound(&self, text: &String) -> Option<usize> {
+        Some(text.len())
+    }
 }
 
 /// See [`Utf8::of`].
@@ -52,6 +56,10 @@ impl<T: for<'a> From<&'a str> + AsRef<str> + 'static> Codec for Utf8Of<T> {
         out.extend_from_slice(text.as_ref().as_bytes());
         Ok(())
     }
+
+    fn size_bound(&self, text: &T) -> Option<usize> {
+        Some(text.as_ref().len())
+    }
 }
 
 /// Bytes as they are.
@@ -72,6 +80,10 @@ impl Codec for Bytes {
     fn encode(&self, bytes: &Vec<u8>, out: &mut Vec<u8>, _: &mut Encoding<'_>) -> Result<(), Fault> {
         out.extend_from_slice(bytes);
         Ok(())
+    }
+
+    fn size_bound(&self, bytes: &Vec<u8>) -> Option<usize> {
+        Some(bytes.len())
     }
 }
 
@@ -94,6 +106,10 @@ impl Codec for Int64 {
     fn encode(&self, number: &i64, out: &mut Vec<u8>, _: &mut Encoding<'_>) -> Result<(), Fault> {
         out.extend(number.to_be_bytes());
         Ok(())
+    }
+
+    fn size_bound(&self, _: &i64) -> Option<usize> {
+        Some(size_of::<i64>())
     }
 }
 
@@ -149,6 +165,10 @@ impl<C: Codec> Codec for Nullable<C> {
 
     fn size_bound(&self, item: &Self::Item) -> Option<usize> {
         item.as_ref().map_or(Some(0), |item| self.codec.size_bound(item))
+    }
+
+    fn partitioned_part<'a>(&self, key: &'a [u8]) -> &'a [u8] {
+        self.codec.partitioned_part(key)
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use tidemill_api::Headers;
 
+use crate::coding::Encoder;
 use crate::log::{Batch, Cursor, Log, LogError, Offset, Partition, Record, RecordTime, TopicInfo, Writer};
-use crate::topic::Encoder;
 use crate::{Error, Topic};
 
 fn describe(log: &dyn Log, topic: &str) -> Result<TopicInfo, Error> {
@@ -43,11 +43,8 @@ impl<K: 'static, V: 'static> TopicWriter<K, V> {
         let encoded =
             self.encoder.record(&self.topic.codecs, self.topic.name(), (key, value), Headers::default());
         let record = encoded.map_err(Error::Unwritable)?;
-        self.queue.push(&Record {
-            partition: self.queue.info.route(record.key, Partition(0)),
-            time,
-            ..record
-        })
+        let partition = self.topic.route(&self.queue.info, (key, record.key), Partition(0));
+        self.queue.push(&Record { partition: partition.map_err(Error::Unwritable)?, time, ..record })
     }
 
     /// Sends bytes as they are, to the partition that the record names.

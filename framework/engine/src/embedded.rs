@@ -74,7 +74,8 @@ impl Embedded {
         clock: Arc<dyn Clock>,
     ) -> Result<Self, Error> {
         let log = MemoryLog::default().with_clock(clock.clone());
-        Self::on(Arc::new(log), topology, JobSettings::new(NAME), partitions, clock)
+        let settings = JobSettings { coalesce_updates: false, ..JobSettings::new(NAME) };
+        Self::on(Arc::new(log), topology, settings, partitions, clock)
     }
 
     fn on(

@@ -1,6 +1,6 @@
 use tidemill_api::{Fault, FaultKind};
 
-use crate::log::{LogError, Origin};
+use crate::log::{LogError, Origin, TopicPartition};
 
 /// Why a job could not start or had to stop. Whatever it had committed stands.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +35,14 @@ pub enum Error {
     Record {
         /// The record.
         origin: Origin<String>,
+        /// What it raised.
+        fault: Fault,
+    },
+    /// Work that time set off, and no record, raised a fatal fault. The job stopped in front of it.
+    #[error("a timer of {task}: {fault}")]
+    Timer {
+        /// The task, by one of its inputs.
+        task: TopicPartition,
         /// What it raised.
         fault: Fault,
     },
@@ -97,6 +105,7 @@ impl Error {
             Self::Mismatch { help, .. } => Some(help),
             Self::WrongFormat { fault, .. }
             | Self::Record { fault, .. }
+            | Self::Timer { fault, .. }
             | Self::State { fault, .. }
             | Self::Unwritable(fault) => fault.help(),
             Self::Log(LogError::Fatal { help, .. }) => help.as_deref(),

@@ -50,8 +50,20 @@ impl TestDriver {
         key: impl Into<K>,
         value: impl Into<V>,
     ) -> Result<(), Error> {
+        self.pipe_at(topic, key, value, self.clock.wall())
+    }
+
+    /// Processes a record with this timestamp. If the clock is behind that, it is first moved there.
+    pub fn pipe_at<K: 'static, V: 'static>(
+        &mut self,
+        topic: &Topic<K, V>,
+        key: impl Into<K>,
+        value: impl Into<V>,
+        time: RecordTime,
+    ) -> Result<(), Error> {
+        self.clock.advance(time.since(self.clock.wall()));
         let mut writer = self.engine.writer(topic)?;
-        writer.send(&key.into(), &value.into(), self.clock.wall())?;
+        writer.send(&key.into(), &value.into(), time)?;
         writer.flush()?;
         self.engine.work_until_idle()
     }

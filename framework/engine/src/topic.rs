@@ -1,9 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use tidemill_api::{Codec, Decoding, Encoding, Fault, Headers, HeadersBuf, Role, SharedCodec};
+use tidemill_api::{BoxError, Codec, Fault};
 
-use crate::log::Record;
+use crate::coding::Codecs;
+use crate::log::{Partition, Record, RecordTime, TopicInfo};
 
 /// A topic's name, with the codecs of its keys and values.
 ///
@@ -17,12 +18,94 @@ use crate::log::Record;
 pub struct Topic<K, V> {
     name: Arc<str>,
     pub(crate) codecs: Codecs<K, V>,
+    pub(crate) partitioner: Option<Partitioner<K>>,
+    timing: Option<Arc<Timing<K, V>>>,
 }
+
+/// Gives a key its partition, out of so many.
+pub(crate) type Partitioner<K> = Arc<dyn Fn(&K, u32) -> Partition + Send + Sync>;
+
+/// From a record and its timestamp in the log: the timestamp to go on with, and the time by which to merge it.
+type Timing<K, V> =
+    dyn Fn(&K, &V, RecordTime) -> Result<(RecordTime, Option<RecordTime>), Fault> + Send + Sync;
 
 impl<K: 'static, V: 'static> Topic<K, V> {
     /// Names a topic. Nothing is looked up or created yet.
     pub fn new(name: &str, key: impl Codec<Item = K>, value: impl Codec<Item = V>) -> Self {
-        Self { name: name.into(), codecs: Codecs::new(key, value) }
+        Self::of(name, Codecs::new(key, value))
+    }
+
+    pub(crate) fn of(name: &str, codecs: Codecs<K, V>) -> Self {
+        Self { name: name.into(), codecs, partitioner: None, timing: None }
+    }
+
+    /// Takes the timestamp of each record that is read from its content. `extract` is also given the one in the log.
+    /// An error or a negative time makes the record a dead letter.
+    ///
+    /// ```
+    /// # use tidemill_api::codecs::{Int64, Utf8};
+    /// # use tidemill_engine::{TestDriver, Topic, Topology, log::RecordTime};
+    /// # let (app, copies) = (Topology::new(), Topic::new("copies", Utf8, Int64));
+    /// let logins = Topic::new("logins", Utf8, Int64).with_time(|_, seconds, _| Ok(RecordTime(seconds * 1000)));
+    /// app.stream(&logins).to(&copies);
+    ///
+    /// let mut driver = TestDriver::new(app)?;
+    /// driver.pipe(&logins, "ann", 12)?;
+    /// assert_eq!(driver.read_records(&copies)?[0].time, RecordTime(12_000));
+    /// # Ok::<(), tidemill_engine::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_time(
+        self,
+        extract: impl Fn(&K, &V, RecordTime) -> Result<RecordTime, BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        let timing = move |key: &K, value: &V, stamped| match extract(key, value, stamped)? {
+            RecordTime(time @ ..0) => Err(Fault::bad_record(format!("its time, {time}, is negative"))),
+            time => Ok((time, Some(time))),
+        };
+        Self { timing: Some(Arc::new(timing)), ..self }
+    }
+
+    /// In place of [`with_time`](Self::with_time): records keep their timestamps, and only their order among those of
+    /// other partitions goes by this time. One that has none waits for no other.
+    #[must_use]
+    pub fn ordered_by(self, time_of: impl Fn(&K, &V) -> Option<RecordTime> + Send + Sync + 'static) -> Self {
+        Self { timing: Some(Arc::new(move |key, value, stamped| Ok((stamped, time_of(key, value))))), ..self }
+    }
+
+    /// Says that its keys are placed by this function of the key and the partition count, and not as Java's default
+    /// partitioner places them. Writes follow it, and joins expect it.
+    #[must_use]
+    pub fn partitioned_by(self, partitioner: impl Fn(&K, u32) -> Partition + Send + Sync + 'static) -> Self {
+        Self { partitioner: Some(Arc::new(partitioner)), ..self }
+    }
+
+    pub(crate) fn has_own_time(&self) -> bool {
+        self.timing.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn times(
+        &self,
+        key: &K,
+        value: &V,
+        stamped: RecordTime,
+    ) -> Result<(RecordTime, Option<RecordTime>), Fault> {
+        self.timing.as_ref().map_or(Ok((stamped, Some(stamped))), |timing| timing(key, value, stamped))
+    }
+
+    /// The partition of a key with these bytes, or for a null key the one that stands for `keyless`.
+    #[inline]
+    pub(crate) fn route(
+        &self,
+        info: &TopicInfo,
+        (key, bytes): (&K, Option<&[u8]>),
+        keyless: Partition,
+    ) -> Result<Partition, Fault> {
+        match &self.partitioner {
+            Some(partitioner) => info.admit_partition(partitioner(key, info.partitions)),
+            None => Ok(info.route(bytes.map(|bytes| self.codecs.key.partitioned_part(bytes)), keyless)),
+        }
     }
 
     /// The name.
@@ -38,133 +121,17 @@ impl<K: 'static, V: 'static> Topic<K, V> {
 
 impl<K, V> Clone for Topic<K, V> {
     fn clone(&self) -> Self {
-        Self { name: self.name.clone(), codecs: self.codecs.clone() }
+        Self {
+            name: self.name.clone(),
+            codecs: self.codecs.clone(),
+            partitioner: self.partitioner.clone(),
+            timing: self.timing.clone(),
+        }
     }
 }
 
 impl<K, V> fmt::Debug for Topic<K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Topic").field(&self.name).finish()
-    }
-}
-
-pub(crate) struct Codecs<K, V> {
-    pub(crate) key: SharedCodec<K>,
-    pub(crate) value: SharedCodec<V>,
-}
-
-impl<K, V> Clone for Codecs<K, V> {
-    fn clone(&self) -> Self {
-        Self { key: self.key.clone(), value: self.value.clone() }
-    }
-}
-
-impl<K: 'static, V: 'static> Codecs<K, V> {
-    pub(crate) fn new(key: impl Codec<Item = K>, value: impl Codec<Item = V>) -> Self {
-        Self { key: Arc::new(key), value: Arc::new(value) }
-    }
-
-    #[inline]
-    pub(crate) fn decode(&self, topic: &str, record: &Record<'_>) -> Result<(K, V), Fault> {
-        Ok((decode(&*self.key, topic, Role::Key, record)?, decode(&*self.value, topic, Role::Value, record)?))
-    }
-}
-
-#[inline]
-pub(crate) fn decode<T: 'static>(
-    codec: &dyn Codec<Item = T>,
-    topic: &str,
-    role: Role,
-    record: &Record<'_>,
-) -> Result<T, Fault> {
-    let bytes = if role == Role::Key { record.key } else { record.value };
-    let Some(bytes) = bytes else {
-        let refusal = || Fault::bad_record(format!("the {role} is null"));
-        return codec.null().ok_or_else(|| refusal().with_help(format!("make the {role}'s codec Nullable")));
-    };
-    codec
-        .decode(bytes, &Decoding { topic, role, headers: record.headers })
-        .map_err(|fault| fault.at(format!("cannot read the {role} as {}", codec.format())))
-}
-
-/// These say how the input was encoded, and would mislabel the output.
-const SCHEMA_ID_HEADERS: [&[u8]; 2] = [b"__key_schema_id", b"__value_schema_id"];
-
-/// Buffers in which one record after another is encoded.
-#[derive(Default)]
-pub(crate) struct Encoder {
-    key: Vec<u8>,
-    value: Vec<u8>,
-    headers: HeadersBuf,
-}
-
-impl Encoder {
-    /// Encodes a record, whose partition and time the caller fills in.
-    #[inline]
-    pub(crate) fn record<K: 'static, V: 'static>(
-        &mut self,
-        codecs: &Codecs<K, V>,
-        topic: &str,
-        (key, value): (&K, &V),
-        inherited: Headers<'_>,
-    ) -> Result<Record<'_>, Fault> {
-        self.headers.clear();
-        if !inherited.packed().is_empty() {
-            self.headers.extend(inherited.filter(|header| !SCHEMA_ID_HEADERS.contains(&header.name)));
-        }
-        let at = &mut Encoding { topic, role: Role::Key, headers: &mut self.headers };
-        let key = encode(&*codecs.key, key, &mut self.key, at)?;
-        at.role = Role::Value;
-        let value = encode(&*codecs.value, value, &mut self.value, at)?;
-        Ok(Record { key, value, headers: self.headers.view(), ..Record::default() })
-    }
-
-    /// Encodes a key alone.
-    #[inline]
-    pub(crate) fn key<K: 'static>(
-        &mut self,
-        codec: &dyn Codec<Item = K>,
-        topic: &str,
-        key: &K,
-    ) -> Result<Option<&[u8]>, Fault> {
-        self.headers.clear();
-        encode(
-            codec,
-            key,
-            &mut self.key,
-            &mut Encoding { topic, role: Role::Key, headers: &mut self.headers },
-        )
-    }
-
-    /// Encodes a value alone, as a record with no key.
-    pub(crate) fn value<V: 'static>(
-        &mut self,
-        codec: &dyn Codec<Item = V>,
-        topic: &str,
-        value: &V,
-    ) -> Result<Record<'_>, Fault> {
-        self.headers.clear();
-        let at = &mut Encoding { topic, role: Role::Value, headers: &mut self.headers };
-        let value = encode(codec, value, &mut self.value, at)?;
-        Ok(Record { value, headers: self.headers.view(), ..Record::default() })
-    }
-}
-
-#[inline]
-fn encode<'a, T: 'static>(
-    codec: &dyn Codec<Item = T>,
-    item: &T,
-    out: &'a mut Vec<u8>,
-    at: &mut Encoding<'_>,
-) -> Result<Option<&'a [u8]>, Fault> {
-    if codec.is_null(item) {
-        return Ok(None);
-    }
-    out.clear();
-    match codec.encode(item, out, at) {
-        Ok(()) => Ok(Some(out)),
-        Err(fault) => {
-            Err(fault.at(format!("cannot write the {} as {} for {}", at.role, codec.format(), at.topic)))
-        }
     }
 }

@@ -7,6 +7,8 @@ pub(crate) struct Plan {
     pub(super) anchor: SourceId,
     pub(crate) sources: Vec<SourceId>,
     pub(crate) stores: Vec<usize>,
+    /// Indices into the graph's wakes.
+    pub(crate) wakes: Vec<usize>,
 }
 
 impl Plan {
@@ -35,6 +37,9 @@ impl Plan {
             Some(Self {
                 anchor: sources.iter().copied().min_by_key(rank)?,
                 stores: stores.collect(),
+                wakes: (0..graph.wakes.len())
+                    .filter(|&index| graph.wakes[index].sources.iter().any(|id| sources.contains(id)))
+                    .collect(),
                 sources,
             })
         };

@@ -20,6 +20,8 @@ pub struct JobSettings {
     pub workers: usize,
     /// Whether it also runs a [`Standby`](crate::Standby).
     pub standby: bool,
+    /// Whether [`Table::to`](crate::Table::to) writes only the last update of each key in a commit. On by default.
+    pub coalesce_updates: bool,
     /// When to commit.
     pub commit: CommitPolicy,
 }
@@ -38,6 +40,7 @@ impl JobSettings {
             memory: Self::DEFAULT_MEMORY,
             workers: 1,
             standby: false,
+            coalesce_updates: true,
             commit: CommitPolicy::default(),
         }
     }

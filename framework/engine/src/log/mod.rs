@@ -11,6 +11,7 @@ use std::ops::Range;
 
 pub use batch::{Batch, Record};
 pub use embedded::{Disk, DiskLog, EmbeddedLog, Memory, MemoryLog};
+pub(crate) use position::millis;
 pub use position::{Checkpoint, Offset, Origin, Partition, RecordTime, TopicPartition};
 pub use topic_info::{Retention, TopicInfo};
 

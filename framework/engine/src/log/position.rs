@@ -31,10 +31,40 @@ impl Offset {
 pub struct RecordTime(pub i64);
 
 impl RecordTime {
+    /// Before any record.
+    pub const MIN: Self = Self(i64::MIN);
+    /// After any record.
+    pub const MAX: Self = Self(i64::MAX);
+
+    /// So many milliseconds later, or [`RecordTime::MAX`].
+    #[must_use]
+    #[inline]
+    pub fn plus(self, millis: i64) -> Self {
+        Self(self.0.saturating_add(millis))
+    }
+
+    /// So many milliseconds earlier, or [`RecordTime::MIN`].
+    #[must_use]
+    #[inline]
+    pub fn minus(self, millis: i64) -> Self {
+        Self(self.0.saturating_sub(millis))
+    }
+
+    /// So much later, or [`RecordTime::MAX`].
+    #[must_use]
+    pub fn after(self, span: Duration) -> Self {
+        self.plus(millis(span))
+    }
+
     /// How long after `earlier` this is, or zero.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
     }
+}
+
+/// A span in the unit of timestamps, or the longest there is.
+pub(crate) fn millis(span: Duration) -> i64 {
+    span.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// One partition of one topic.

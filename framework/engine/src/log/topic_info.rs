@@ -87,6 +87,14 @@ impl TopicInfo {
         }
     }
 
+    /// Refuses a partition, chosen by user code, that the topic lacks.
+    pub(crate) fn admit_partition(&self, partition: Partition) -> Result<Partition, Fault> {
+        let (name, count) = (&self.name, self.partitions);
+        let refusal =
+            || format!("the partitioner chose partition {} of {name}, which has {count}", partition.0);
+        if partition.0 < count { Ok(partition) } else { Err(Fault::bad_record(refusal())) }
+    }
+
     /// Refuses now what the log would refuse later, when it could only fail the whole transaction.
     #[inline]
     pub(crate) fn admit(&self, record: &Record<'_>) -> Result<(), Fault> {

@@ -18,7 +18,7 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// # Ok::<(), tidemill_engine::Error>(())
     /// ```
     pub fn branch(self, test: impl Fn(&K, &V) -> bool + Send + Sync + 'static) -> (Self, Self) {
-        let ((matching, yes), (rest, no)) = (self.sibling(), self.sibling());
+        let ((matching, yes), (rest, no)) = (self.twin(), self.twin());
         self.end(move |key, value, scope| {
             if test(&key, &value) { &yes } else { &no }.push(key, value, scope)
         });

@@ -5,7 +5,8 @@ use crate::Stream;
 impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
     /// Replaces each record's key and value.
     ///
-    /// The record stays in its task. [`repartition`](Self::repartition) before keeping state by the new key.
+    /// An aggregate or a join that follows repartitions the stream. Before a [processor](Self::process) that keeps state
+    /// by the new key, call [`repartition`](Self::repartition).
     pub fn map<K2: 'static, V2: 'static>(
         self,
         map: impl Fn(K, V) -> (K2, V2) + Send + Sync + 'static,
@@ -15,7 +16,18 @@ impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
 
     /// Replaces each record's value.
     pub fn map_values<V2: 'static>(self, map: impl Fn(V) -> V2 + Send + Sync + 'static) -> Stream<'t, K, V2> {
-        self.map(move |key, value| (key, map(value)))
+        self.then_values(move |key, value, outlet, scope| outlet.push(key, map(value), scope))
+    }
+
+    /// Replaces each record's key. See [`map`](Self::map).
+    pub fn select_key<K2: 'static>(
+        self,
+        select: impl Fn(&K, &V) -> K2 + Send + Sync + 'static,
+    ) -> Stream<'t, K2, V> {
+        let values = self.values.clone();
+        let mut stream = self.map(move |key, value| (select(&key, &value), value));
+        stream.values = values;
+        stream
     }
 
     /// Like [`map`](Self::map), but it may fail. An error makes the input a dead letter, unless it is a

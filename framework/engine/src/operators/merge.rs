@@ -19,15 +19,12 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// # Ok::<(), tidemill_engine::Error>(())
     /// ```
     pub fn merge(self, other: Self) -> Self {
-        if !std::ptr::eq(self.topology, other.topology) {
-            self.topology
-                .graph
-                .borrow_mut()
-                .mistakes
-                .push("a stream of another topology is merged in".into());
+        if !self.is_of_one_topology_with(&other) {
             return self;
         }
-        let (merged, outlet) = Self::new(self.topology, [&self.sources[..], &other.sources].concat());
+        let (mut merged, outlet) = Self::new(self.topology, [&self.sources[..], &other.sources].concat());
+        merged.keys = self.keys.merge(&other.keys);
+        merged.values = self.values.clone().or_else(|| other.values.clone());
         for stream in [self, other] {
             let outlet = outlet.clone();
             stream.end(move |key, value, scope| outlet.push(key, value, scope));

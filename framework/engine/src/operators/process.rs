@@ -89,11 +89,11 @@ impl<'r, K, V> Context<'_, 'r, K, V> {
 
     /// The input's timestamp.
     pub fn time(&self) -> RecordTime {
-        self.scope.record.time
+        self.scope.time
     }
 
     /// The input's headers.
     pub fn headers(&self) -> Headers<'r> {
-        self.scope.record.headers
+        self.scope.headers
     }
 }

@@ -1,8 +1,9 @@
 use tidemill_api::Codec;
 
-use crate::Stream;
-use crate::topic::Codecs;
+use crate::coding::Codecs;
+use crate::topic::Partitioner;
 use crate::topology::{SourceKind, TopicKind};
+use crate::{Stream, Topic};
 
 impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// Brings the records of each key to one task, through `<application-id>-<name>-repartition`.
@@ -23,9 +24,30 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// # Ok::<(), tidemill_engine::Error>(())
     /// ```
     pub fn repartition(self, name: &str, key: impl Codec<Item = K>, value: impl Codec<Item = V>) -> Self {
-        let (topology, upstream, codecs) = (self.topology, self.sources.clone(), Codecs::new(key, value));
-        let topic = topology.graph.borrow_mut().topic(TopicKind::Repartition, name);
-        self.sink(topic, codecs.clone());
-        topology.source(topic, SourceKind::Repartitioned(upstream), codecs)
+        self.reroute(name, Codecs::new(key, value), None)
+    }
+
+    /// Sends the stream through a repartition topic, by the partitioner if there is one.
+    pub(crate) fn reroute(
+        self,
+        name: &str,
+        codecs: Codecs<K, V>,
+        partitioner: Option<Partitioner<K>>,
+    ) -> Self {
+        let (topology, upstream) = (self.topology, self.sources.clone());
+        let id = topology.graph.borrow_mut().topic(TopicKind::Repartition, name);
+        let mut topic = Topic::of(name, codecs);
+        topic.partitioner = partitioner;
+        self.sink(id, &topic);
+        topology.source(id, SourceKind::Repartitioned(upstream), &topic)
+    }
+
+    /// The stream with each key in one task, for the operator `name`. It is repartitioned if its keys have changed.
+    pub(crate) fn by_key(self, name: &str) -> Self {
+        if self.keys.are_at_home {
+            return self;
+        }
+        let codecs = self.codecs_for(name);
+        self.reroute(name, codecs, None)
     }
 }

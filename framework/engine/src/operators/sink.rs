@@ -1,5 +1,4 @@
-use crate::log::Record;
-use crate::topic::Codecs;
+use crate::task::Delivery;
 use crate::topology::{TopicId, TopicKind};
 use crate::{Stream, Topic};
 
@@ -10,15 +9,11 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// A result that the topic cannot hold makes its input a dead letter.
     pub fn to(self, topic: &Topic<K, V>) {
         let id = self.topology.graph.borrow_mut().topic(TopicKind::External, topic.name());
-        self.sink(id, topic.codecs.clone());
+        self.sink(id, topic);
     }
 
-    pub(super) fn sink(self, topic: TopicId, codecs: Codecs<K, V>) {
-        self.end(move |key, value, scope| {
-            let (input, info) = (&scope.record, &scope.topics[topic.0]);
-            let record = scope.encoder.record(&codecs, &info.name, (&key, &value), input.headers)?;
-            let partition = info.route(record.key, input.partition);
-            scope.outbox.stage(topic, info, &Record { partition, time: input.time, ..record })
-        });
+    pub(crate) fn sink(self, id: TopicId, topic: &Topic<K, V>) {
+        let topic = topic.clone();
+        self.end(move |key, value, scope| scope.write(id, &topic, (&key, &value), Delivery::Each));
     }
 }

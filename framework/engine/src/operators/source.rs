@@ -2,10 +2,9 @@ use std::sync::Arc;
 
 use tidemill_api::Fault;
 
-use crate::log::Record;
+use crate::log::{Record, RecordTime};
 use crate::task::Scope;
-use crate::topic::Codecs;
-use crate::topology::{Outlet, SourceKind, TopicId, TopicKind};
+use crate::topology::{Keys, Outlet, SourceKind, TopicId, TopicKind};
 use crate::{Stream, Topic, Topology};
 
 /// Where bytes enter the operators.
@@ -16,13 +15,16 @@ pub(crate) trait Source: Send + Sync {
     /// Decodes a record and does nothing with it.
     fn check(&self, topic: &str, record: &Record<'_>) -> Result<(), Fault>;
 
+    /// The time by which a record is merged with those of other partitions, unless it has none or is bad.
+    fn order_time(&self, topic: &str, record: &Record<'_>) -> Option<RecordTime>;
+
     /// The format of the values.
     fn format(&self) -> &str;
 }
 
 /// A source that hands what it decodes to `next`.
 pub(super) struct Decoder<K, V, F> {
-    pub(super) codecs: Codecs<K, V>,
+    pub(super) topic: Topic<K, V>,
     pub(super) next: F,
 }
 
@@ -31,16 +33,27 @@ where
     F: Fn(K, V, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync,
 {
     fn push(&self, scope: &mut Scope<'_>) -> Result<(), Fault> {
-        let (key, value) = self.codecs.decode(scope.origin.topic, &scope.record)?;
+        let (key, value) = self.topic.codecs.decode(scope.origin.topic, &scope.record)?;
+        let order_time;
+        (scope.time, order_time) = self.topic.times(&key, &value, scope.record.time)?;
+        scope.agenda.begin_record(scope.time, order_time);
         (self.next)(key, value, scope)
     }
 
     fn check(&self, topic: &str, record: &Record<'_>) -> Result<(), Fault> {
-        self.codecs.decode(topic, record).map(drop)
+        self.topic.codecs.decode(topic, record).map(drop)
+    }
+
+    fn order_time(&self, topic: &str, record: &Record<'_>) -> Option<RecordTime> {
+        if !self.topic.has_own_time() {
+            return Some(record.time);
+        }
+        let (key, value) = self.topic.codecs.decode(topic, record).ok()?;
+        self.topic.times(&key, &value, record.time).ok()?.1
     }
 
     fn format(&self) -> &str {
-        self.codecs.value.format()
+        self.topic.codecs.value.format()
     }
 }
 
@@ -51,19 +64,21 @@ impl Topology {
     /// codec is [`Nullable`](tidemill_api::codecs::Nullable).
     pub fn stream<K: 'static, V: 'static>(&self, topic: &Topic<K, V>) -> Stream<'_, K, V> {
         let id = self.graph.borrow_mut().topic(TopicKind::External, topic.name());
-        self.source(id, SourceKind::External, topic.codecs.clone())
+        self.source(id, SourceKind::External, topic)
     }
 
-    pub(super) fn source<K: 'static, V: 'static>(
+    pub(crate) fn source<K: 'static, V: 'static>(
         &self,
-        topic: TopicId,
+        id: TopicId,
         kind: SourceKind,
-        codecs: Codecs<K, V>,
+        topic: &Topic<K, V>,
     ) -> Stream<'_, K, V> {
         let mut graph = self.graph.borrow_mut();
-        let (stream, outlet): (_, Arc<Outlet<K, V>>) = Stream::new(self, vec![graph.next_source()]);
+        let (mut stream, outlet): (_, Arc<Outlet<K, V>>) = Stream::new(self, vec![graph.next_source()]);
+        stream.keys = Keys::at_home(topic.codecs.key.clone(), topic.partitioner.clone());
+        stream.values = Some(topic.codecs.value.clone());
         let next = move |key, value, scope: &mut Scope<'_>| outlet.push(key, value, scope);
-        graph.add_source(topic, kind, Arc::new(Decoder { codecs, next }));
+        graph.add_source(id, kind, Arc::new(Decoder { topic: topic.clone(), next }));
         stream
     }
 }

@@ -5,7 +5,7 @@ use tidemill_api::{BoxError, Codec, Fault, HeadersBuf};
 use super::source::Decoder;
 use crate::log::{Offset, Origin, Partition, Record};
 use crate::task::Scope;
-use crate::topology::{SourceKind, TopicId, TopicKind};
+use crate::topology::{Keys, SourceKind, TopicId, TopicKind};
 use crate::{Stream, Topic, Topology};
 
 /// The first header of a forwarded record: `topic/partition/offset`.
@@ -46,15 +46,18 @@ impl Topology {
         let mut graph = self.graph.borrow_mut();
         let external = graph.topic(TopicKind::External, topic.name());
         let detour = graph.topic(TopicKind::Repartition, name);
-        let (stream, outlet) = Stream::new(self, vec![graph.next_source()]);
+        let (mut stream, outlet) = Stream::new(self, vec![graph.next_source()]);
+        let key_codec = Arc::new(key_codec);
+        stream.keys = Keys::at_home(key_codec.clone(), None);
+        stream.values = Some(topic.codecs.value.clone());
 
         let next = move |key, value, scope: &mut Scope<'_>| {
             let key = key_of(key, &value)?;
-            let (here, topic) = (scope.record.partition, &scope.topics[external.0]);
-            let home = topic.route(scope.encoder.key(&key_codec, &topic.name, &key)?, here);
+            let (here, topic) = (scope.record.partition, &scope.job.topics[external.0]);
+            let home = topic.route(scope.encoder.key(&*key_codec, &topic.name, &key)?, here);
             if home == here { outlet.push(key, value, scope) } else { forward(scope, detour, home) }
         };
-        let source = Arc::new(Decoder { codecs: topic.codecs.clone(), next });
+        let source = Arc::new(Decoder { topic: topic.clone(), next });
         let both = [
             graph.add_source(external, SourceKind::External, source.clone()),
             graph.add_source(detour, SourceKind::Forwarded, source),
@@ -70,7 +73,7 @@ fn forward(scope: &mut Scope<'_>, detour: TopicId, partition: Partition) -> Resu
     headers.add(ORIGIN, format!("{topic}/{from}/{offset}"));
     headers.extend(scope.record.headers);
     let record = Record { partition, headers: headers.view(), ..scope.record };
-    scope.outbox.stage(detour, &scope.topics[detour.0], &record)
+    scope.outbox.stage(detour, &scope.job.topics[detour.0], &record)
 }
 
 /// Takes the origin off a forwarded record.

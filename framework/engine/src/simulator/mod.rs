@@ -6,7 +6,7 @@ mod process;
 
 use self::cluster::Cluster;
 pub use self::fate::Faults;
-use crate::log::{MemoryLog, Origin, Record};
+use crate::log::{MemoryLog, Origin, Record, RecordTime};
 use crate::{Clock, DeadLetter, Error, Extent, Topic, TopicReader, TopicWriter, Topology};
 
 /// The most events that follow a record.
@@ -75,8 +75,20 @@ impl Simulator {
         key: impl Into<K>,
         value: impl Into<V>,
     ) -> Result<(), Error> {
+        self.pipe_at(topic, key, value, self.0.clock.wall())
+    }
+
+    /// The same with this timestamp. If the clock is behind that, it is first moved there.
+    pub fn pipe_at<K: 'static, V: 'static>(
+        &mut self,
+        topic: &Topic<K, V>,
+        key: impl Into<K>,
+        value: impl Into<V>,
+        time: RecordTime,
+    ) -> Result<(), Error> {
+        self.0.clock.advance(time.since(self.0.clock.wall()));
         let mut writer = TopicWriter::open(self.log(), topic)?;
-        writer.send(&key.into(), &value.into(), self.0.clock.wall())?;
+        writer.send(&key.into(), &value.into(), time)?;
         writer.flush()?;
         let events = self.0.random().u32(..=EVENTS_PER_RECORD);
         self.run(events)

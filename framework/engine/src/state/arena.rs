@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-pub(super) type Key = SmallVec<[u8; 24]>;
+pub(crate) type Key = SmallVec<[u8; 24]>;
 
 const CHUNK: usize = 1024;
 
@@ -17,6 +17,19 @@ pub(super) struct Arena<T> {
     /// Each entry's number, and the part of its hash that spares looking at it when the table grows.
     numbers: HashTable<(u32, u32)>,
     hasher: foldhash::fast::RandomState,
+}
+
+/// The new number of each entry, by its old one.
+pub(super) struct Renumbering(Vec<u32>);
+
+const GONE: u32 = u32::MAX;
+
+impl Renumbering {
+    /// Updates a number, and says whether its entry is still there.
+    pub(super) fn apply(&self, number: &mut u32) -> bool {
+        *number = self.0[*number as usize];
+        *number != GONE
+    }
 }
 
 #[inline]
@@ -62,15 +75,17 @@ impl<T> Arena<T> {
         self.chunks.iter().flatten()
     }
 
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut (Key, T)> {
+        self.chunks.iter_mut().flatten()
+    }
+
     /// Numbers those that stay anew.
-    pub(super) fn retain(&mut self, mut stays: impl FnMut(&mut T) -> bool) {
+    pub(super) fn retain(&mut self, mut stays: impl FnMut(&mut T) -> bool) -> Renumbering {
         let before = std::mem::replace(self, Self::new());
         drop(before.numbers);
-        for (key, mut value) in before.chunks.into_iter().flatten() {
-            if stays(&mut value) {
-                self.push(key, value);
-            }
-        }
+        let entries = before.chunks.into_iter().flatten();
+        let renumber = |(key, mut value)| if stays(&mut value) { self.push(key, value) as u32 } else { GONE };
+        Renumbering(entries.map(renumber).collect())
     }
 
     /// Without what keys and values own.

@@ -5,72 +5,55 @@ use std::hint::black_box;
 use std::mem;
 
 use super::arena::{Arena, Key};
+use super::entry::{Content, Entry};
+use super::order::{Order, Queue, Timelines};
 use super::replica::Generation;
 use crate::log::RecordTime;
 
-/// What it has for a key is the truth. An entry keeps its index until an eviction, which needs all to be committed.
+/// Fewer deleted entries than this are not worth a pass over the cache.
+const LEAST_LITTER: usize = 4096;
+
+/// What it has for a key is the truth. An entry keeps its index until some are dropped, which needs all to be committed.
 pub(super) struct Cache<V> {
     entries: Arena<Entry<V>>,
+    order: Order,
     /// The entry last looked up: a `put` mostly follows the `get` of its key.
     recent: usize,
     /// Each entry changed since the last commit, once, with its committed content.
     changed: Vec<(usize, Content<V>)>,
-    /// How many of those had been changed before the current record.
-    changed_before_record: usize,
     /// Uncommitted content that the current record has replaced.
     replaced: Vec<(usize, Content<V>)>,
     uncommitted_bytes: usize,
     heap_bytes: usize,
     prefetch_hits: usize,
-    /// The keys that the table lacks after so many writes. Only a store that is scanned pays for this.
-    unwritten: Option<(Generation, BTreeSet<Key>)>,
+    /// How many values have been deleted since entries were last dropped.
+    deletions: usize,
 }
 
-pub(super) struct Entry<V> {
-    pub(super) content: Content<V>,
-    /// When the value was committed.
-    pub(super) time: RecordTime,
-    /// The write that takes the committed content to the table.
-    generation: Generation,
-    /// About the most that the key and any of its values have owned.
-    heap_bytes: u32,
-    pub(super) is_changed: bool,
-    /// How often it has been asked for since the last eviction. It is zero for one that is only expected.
-    uses: u8,
-}
-
-pub(super) enum Content<V> {
-    /// The table has not been asked.
-    Unknown,
-    Absent,
-    Present(V),
-}
-
-impl<V> Entry<V> {
-    #[inline]
-    pub(super) fn value(&self) -> Option<&V> {
-        if let Content::Present(value) = &self.content { Some(value) } else { None }
-    }
-
-    #[inline]
-    pub(super) fn is_known(&self) -> bool {
-        !matches!(self.content, Content::Unknown)
-    }
+/// How far the changes of a record have come.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    changed: usize,
+    replaced: usize,
 }
 
 impl<V> Cache<V> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(order: Order) -> Self {
         Self {
             entries: Arena::new(),
+            order,
             recent: 0,
             changed: Vec::new(),
-            changed_before_record: 0,
             replaced: Vec::new(),
             uncommitted_bytes: 0,
             heap_bytes: 0,
             prefetch_hits: 0,
-            unwritten: None,
+            deletions: 0,
         }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
     }
 
     /// The index of the key's entry, which is added if need be.
@@ -83,6 +66,16 @@ impl<V> Cache<V> {
             entry.uses = entry.uses.saturating_add(1);
         }
         self.recent
+    }
+
+    /// The same for a key that the table has only if the cache has too.
+    #[inline]
+    pub(super) fn locate_absent(&mut self, key: &[u8]) -> usize {
+        let index = self.locate(key);
+        if !self.at(index).is_known() {
+            self.fill(index, Content::Absent, RecordTime::default(), 0);
+        }
+        index
     }
 
     /// The same for a key that is about to be asked for.
@@ -98,15 +91,7 @@ impl<V> Cache<V> {
     fn add(&mut self, key: Key) -> usize {
         let heap_bytes = if key.spilled() { key.len() } else { 0 };
         self.heap_bytes += heap_bytes;
-        let entry = Entry {
-            content: Content::Unknown,
-            time: RecordTime::default(),
-            generation: 0,
-            heap_bytes: heap_bytes as u32,
-            is_changed: false,
-            uses: 0,
-        };
-        self.entries.push(key, entry)
+        self.entries.push(key, Entry::unknown(heap_bytes))
     }
 
     #[inline]
@@ -133,23 +118,36 @@ impl<V> Cache<V> {
     /// Notes what the table has for an entry. Its record there has this size.
     pub(super) fn fill(&mut self, index: usize, content: Content<V>, time: RecordTime, size: usize) {
         self.weigh(index, size);
-        let entry = &mut self.entries[index].1;
+        let (key, entry) = &mut self.entries[index];
         (entry.content, entry.time) = (content, time);
+        entry.may_be_stored = entry.value().is_some();
+        if entry.may_be_stored && !matches!(self.order, Order::Unwritten(..)) {
+            self.order.note(index, key, true);
+        }
     }
 
     /// Changes an entry. Its changelog record has about this size.
     #[inline]
     pub(super) fn set(&mut self, index: usize, content: Content<V>, size: usize) {
         self.weigh(index, size);
-        let (key, entry) = &mut self.entries[index];
-        let before = (index, mem::replace(&mut entry.content, content));
-        note_unwritten(&mut self.unwritten, key, entry);
-        if mem::replace(&mut entry.is_changed, true) {
+        self.deletions += usize::from(matches!(content, Content::Absent));
+        let before = (index, self.replace(index, content));
+        if mem::replace(&mut self.entries[index].1.is_changed, true) {
             self.replaced.push(before);
         } else {
             self.changed.push(before);
             self.uncommitted_bytes += size;
         }
+    }
+
+    #[inline]
+    fn replace(&mut self, index: usize, content: Content<V>) -> Content<V> {
+        let (key, entry) = &mut self.entries[index];
+        let before = mem::replace(&mut entry.content, content);
+        if matches!(before, Content::Present(_)) != entry.value().is_some() {
+            self.order.note(index, key, entry.value().is_some());
+        }
+        before
     }
 
     /// A value is taken to own as much memory as its record has bytes.
@@ -165,40 +163,47 @@ impl<V> Cache<V> {
     #[inline]
     pub(super) fn begin_record(&mut self) {
         self.replaced.clear();
-        self.changed_before_record = self.changed.len();
     }
 
-    pub(super) fn undo_record(&mut self) {
-        for (index, content) in self.replaced.drain(..).rev() {
-            let (key, entry) = &mut self.entries[index];
-            entry.content = content;
-            note_unwritten(&mut self.unwritten, key, entry);
+    #[inline]
+    pub(super) fn progress(&self) -> Progress {
+        Progress { changed: self.changed.len(), replaced: self.replaced.len() }
+    }
+
+    /// Takes back the changes since then. The default is the last commit.
+    pub(super) fn undo_to(&mut self, progress: Progress) {
+        for (index, content) in self.replaced.split_off(progress.replaced).into_iter().rev() {
+            self.replace(index, content);
         }
-        self.end_changes(self.changed_before_record, |entry, committed| entry.content = committed);
-    }
-
-    pub(super) fn commit(&mut self, time: RecordTime, generation: Generation) {
-        self.end_changes(0, |entry, _| (entry.time, entry.generation) = (time, generation));
-    }
-
-    pub(super) fn roll_back(&mut self) {
-        self.end_changes(0, |entry, committed| entry.content = committed);
-    }
-
-    /// Ends the changes from the `first` on. `settle` is given each entry and its committed content.
-    fn end_changes(&mut self, first: usize, settle: impl Fn(&mut Entry<V>, Content<V>)) {
-        for (index, committed) in self.changed.drain(first..) {
-            let (key, entry) = &mut self.entries[index];
-            entry.is_changed = false;
-            let had_value = entry.value().is_some();
-            settle(entry, committed);
-            if entry.value().is_some() != had_value {
-                note_unwritten(&mut self.unwritten, key, entry);
-            }
+        for (index, committed) in self.changed.split_off(progress.changed) {
+            self.entries[index].1.is_changed = false;
+            self.replace(index, committed);
         }
-        self.begin_record();
-        if first == 0 {
+        if self.changed.is_empty() {
             self.uncommitted_bytes = 0;
+        }
+    }
+
+    /// Forgets the changes of entries that have come and gone since the last commit. No record may be under way.
+    pub(super) fn cancel_fleeting(&mut self) {
+        self.replaced.clear();
+        self.changed.retain(|(index, committed)| {
+            let entry = &mut self.entries[*index].1;
+            entry.is_changed = !matches!(committed, Content::Absent) || entry.value().is_some();
+            entry.is_changed
+        });
+    }
+
+    pub(super) fn commit(&mut self, time: RecordTime, generation: Generation, writes_done: Generation) {
+        for (index, _) in self.changed.drain(..) {
+            let entry = &mut self.entries[index].1;
+            (entry.is_changed, entry.time, entry.generation) = (false, time, generation);
+        }
+        self.replaced.clear();
+        self.uncommitted_bytes = 0;
+        // Windows and timers never use a key twice, and would fill the budget with what they have deleted.
+        if self.deletions >= LEAST_LITTER.max(self.entries.len() / 2) {
+            self.drop_entries(|entry| entry.value().is_none() && entry.is_written(writes_done));
         }
     }
 
@@ -213,62 +218,90 @@ impl<V> Cache<V> {
         (self.changed.len(), self.uncommitted_bytes)
     }
 
-    /// The entries that go with this write.
-    pub(super) fn of_generation(&self, generation: Generation) -> impl Iterator<Item = &(Key, Entry<V>)> {
-        self.entries.iter().filter(move |(_, entry)| entry.generation == generation)
+    /// The entries that go with this write. It is taken that they are on their way from now on.
+    pub(super) fn hand_to_write(
+        &mut self,
+        generation: Generation,
+    ) -> impl Iterator<Item = (&Key, &Entry<V>)> {
+        self.entries.iter_mut().filter_map(move |(key, entry)| {
+            let goes = entry.generation == generation && !entry.is_written(generation - 1);
+            entry.may_be_stored |= goes;
+            goes.then_some((&*key, &*entry))
+        })
     }
 
     /// In order, at least the keys with a value that the table lacks after these writes.
     pub(super) fn unwritten(&mut self, writes_done: Generation) -> &BTreeSet<Key> {
-        self.unwritten.take_if(|(known_at, _)| *known_at != writes_done);
-        let differing = self.entries.iter().filter(|(_, entry)| {
-            entry.value().is_some() && (entry.is_changed || entry.generation > writes_done)
-        });
-        &self
-            .unwritten
-            .get_or_insert_with(|| (writes_done, differing.map(|(key, _)| key.clone()).collect()))
-            .1
+        if !matches!(self.order, Order::Unwritten(known_at, _) if known_at == writes_done) {
+            let differing = self.entries.iter().filter(|(_, entry)| {
+                entry.value().is_some() && (entry.is_changed || entry.generation > writes_done)
+            });
+            self.order = Order::Unwritten(writes_done, differing.map(|(key, _)| key.clone()).collect());
+        }
+        let Order::Unwritten(_, keys) = &self.order else { unreachable!("it has just been set") };
+        keys
+    }
+
+    #[inline]
+    pub(super) fn queue(&self) -> &Queue {
+        let Order::Queue(queue) = &self.order else { unreachable!("only a schedule asks") };
+        queue
+    }
+
+    pub(super) fn queue_mut(&mut self) -> &mut Queue {
+        let Order::Queue(queue) = &mut self.order else { unreachable!("only a schedule asks") };
+        queue
+    }
+
+    #[inline]
+    pub(super) fn timelines(&self) -> &Timelines {
+        let Order::Timelines(timelines) = &self.order else { unreachable!("only a series asks") };
+        timelines
+    }
+
+    #[inline]
+    pub(super) fn timelines_mut(&mut self) -> &mut Timelines {
+        let Order::Timelines(timelines) = &mut self.order else { unreachable!("only a series asks") };
+        timelines
     }
 
     /// Of the entries that the table has, drops all that were used only once. If they are few, the oldest of the
     /// others go too.
     pub(super) fn evict(&mut self, writes_done: Generation) {
-        debug_assert!(self.changed.is_empty(), "the indices of changes would be lost");
-        let is_written = |entry: &Entry<V>| entry.generation <= writes_done;
-        let cold = self.entries.iter().filter(|(_, entry)| is_written(entry) && entry.uses == 1).count();
+        let is_cold = |entry: &Entry<V>| entry.is_written(writes_done) && entry.uses == 1;
+        let cold = self.entries.iter().filter(|(_, entry)| is_cold(entry)).count();
         let mut others = self.entries.len().div_ceil(3).saturating_sub(cold);
-        self.entries.retain(|entry| {
-            let goes = is_written(entry) && (entry.uses == 1 || others > 0);
-            if goes {
-                others -= usize::from(entry.uses != 1);
-                self.heap_bytes -= entry.heap_bytes as usize;
-            }
+        self.drop_entries(|entry| {
+            let goes = entry.is_written(writes_done) && (entry.uses == 1 || others > 0);
+            others -= usize::from(goes && entry.uses != 1);
             entry.uses = entry.uses.min(1);
-            !goes
+            goes
         });
         self.changed = Vec::new();
     }
 
+    fn drop_entries(&mut self, mut goes: impl FnMut(&mut Entry<V>) -> bool) {
+        debug_assert!(self.changed.is_empty(), "the indices of changes would be lost");
+        let renumbering = self.entries.retain(|entry| {
+            let goes = goes(entry);
+            self.heap_bytes -= if goes { entry.heap_bytes as usize } else { 0 };
+            !goes
+        });
+        self.order.renumber(&renumbering);
+        self.deletions = 0;
+    }
+
     /// Whether so much is written that an eviction would be worth its cost.
     pub(super) fn is_mostly_written(&self, writes_done: Generation) -> bool {
-        self.entries.iter().filter(|(_, entry)| entry.generation <= writes_done).count()
+        self.entries.iter().filter(|(_, entry)| entry.is_written(writes_done)).count()
             > self.entries.len() / 2
     }
 
     pub(super) fn memory(&self) -> usize {
-        let ordered = self.unwritten.as_ref().map_or(0, |(_, keys)| keys.len());
         self.entries.memory()
             + self.changed.capacity() * size_of::<(usize, Content<V>)>()
-            + ordered * 2 * size_of::<Key>()
+            + self.order.memory()
             + self.heap_bytes
             + if mem::needs_drop::<V>() { self.uncommitted_bytes } else { 0 }
-    }
-}
-
-/// Deleted keys are left out, or a store that is used as a queue would step over more of them with each scan.
-#[inline]
-fn note_unwritten<V>(unwritten: &mut Option<(Generation, BTreeSet<Key>)>, key: &Key, entry: &Entry<V>) {
-    if let Some((_, keys)) = unwritten {
-        _ = if entry.value().is_some() { keys.insert(key.clone()) } else { keys.remove(key) };
     }
 }

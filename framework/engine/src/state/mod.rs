@@ -7,11 +7,19 @@ mod arena;
 mod audit;
 mod budget;
 mod cache;
+mod dial;
+mod entry;
 mod expiry;
+mod handle;
+mod order;
 mod prefetch;
 mod replica;
 mod restore;
 mod scan;
+mod schedule;
+mod series;
+mod slot;
+mod stamped;
 mod stores;
 pub(crate) mod table;
 mod typed;
@@ -22,13 +30,20 @@ use std::time::Duration;
 
 use tidemill_api::Codec;
 
+pub(crate) use self::arena::Key;
 pub(crate) use self::budget::{Budget, Keeper, Share};
+pub(crate) use self::expiry::Lifetime;
+pub(crate) use self::handle::{Keyed, StoreSpec};
 pub(crate) use self::replica::{Direction, Lease, Shelf, Stamp};
 pub(crate) use self::restore::Restore;
-pub(crate) use self::stores::{Stores, TaskStore};
-use self::typed::TypedStore;
+pub(crate) use self::schedule::{Due, Schedule};
+pub(crate) use self::series::{Series, Timeline};
+pub(crate) use self::slot::Slot;
+pub(crate) use self::stamped::{Stamped, StampedCodec};
+pub(crate) use self::stores::{Marks, Stores, TaskStore};
+pub(crate) use self::typed::{Shape, TypedStore};
 use crate::Topology;
-use crate::topic::Codecs;
+use crate::coding::Codecs;
 use crate::topology::{StoreNode, TopicKind};
 
 /// A handle to a named key-value store. See [`Topology::store`].
@@ -91,6 +106,17 @@ impl Topology {
         codecs: Codecs<K, V>,
         ttl: Option<Duration>,
     ) -> Store<K, V> {
+        let spec = StoreSpec { name, kind: "values by key".into(), codecs };
+        Store { id: self.declare(spec, Shape::Keyed, ttl.map(Lifetime::AfterCommit)).0, types: PhantomData }
+    }
+
+    /// Adds a store that no task holds yet, and gives its id and its index in the graph.
+    pub(crate) fn declare<K: 'static, V: 'static>(
+        &self,
+        StoreSpec { name, kind, codecs }: StoreSpec<'_, K, V>,
+        shape: Shape,
+        lifetime: Option<Lifetime>,
+    ) -> (StoreId, usize) {
         // Unique in the process, so that a handle cannot be mistaken for one of another topology.
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let id = StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
@@ -98,12 +124,21 @@ impl Topology {
         let (key_format, value_format) = (codecs.key.format().to_owned(), codecs.value.format().to_owned());
         let own_name = name.to_owned();
         let open = move |changelog, replica| {
-            Box::new(TypedStore::new(&own_name, codecs.clone(), ttl, changelog, replica)) as _
+            Box::new(TypedStore::new(&own_name, codecs.clone(), (shape, lifetime), changelog, replica)) as _
         };
         let mut graph = self.graph.borrow_mut();
         let changelog = graph.topic(TopicKind::Changelog, name);
-        let (name, open) = (name.to_owned(), Box::new(open));
-        graph.stores.push(StoreNode { id, name, changelog, key_format, value_format, open, user: None });
-        Store { id, types: PhantomData }
+        graph.stores.push(StoreNode {
+            id,
+            name: name.to_owned(),
+            kind,
+            changelog,
+            key_format,
+            value_format,
+            open: Box::new(open),
+            user: None,
+            minds_order: true,
+        });
+        (id, graph.stores.len() - 1)
     }
 }

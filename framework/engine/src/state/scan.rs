@@ -40,13 +40,18 @@ impl<K: 'static, V: 'static> OrderedStore<K, V> for TypedStore<K, V> {
     where
         V: Clone,
     {
-        // The first key past them has the last byte raised that can be.
-        let raised = prefix.iter().rposition(|&byte| byte < u8::MAX);
-        let end = raised.map_or(Bound::Unbounded, |last| {
-            Bound::Excluded([&prefix[..last], &[prefix[last] + 1]].concat())
-        });
-        Ok(Scan { store: self, left: (Bound::Included(prefix.to_vec()), end), rows: [None, None] })
+        Ok(Scan {
+            store: self,
+            left: (Bound::Included(prefix.to_vec()), prefix_end(prefix)),
+            rows: [None, None],
+        })
     }
+}
+
+/// The first key past those with a prefix has the last byte raised that can be.
+pub(super) fn prefix_end(prefix: &[u8]) -> Bound<Vec<u8>> {
+    let raised = prefix.iter().rposition(|&byte| byte < u8::MAX);
+    raised.map_or(Bound::Unbounded, |last| Bound::Excluded([&prefix[..last], &[prefix[last] + 1]].concat()))
 }
 
 /// A key, with its row if the table has one.

@@ -1,7 +1,10 @@
 use std::any::Any;
 
+use smallvec::SmallVec;
 use tidemill_api::Fault;
 
+use super::cache::Progress;
+use super::dial::Reading;
 use super::{Keeper, TypedStore};
 use crate::Error;
 use crate::log::{Batch, Offset, Record, RecordTime};
@@ -21,14 +24,20 @@ pub(crate) trait TaskStore: Keeper + Any {
     /// Whether it reads so much from disk that it gains from knowing many keys ahead.
     fn wants_long_batches(&self) -> bool;
 
-    /// Makes the changes so far final as far as [`TaskStore::undo`] goes.
+    /// Makes the changes so far final as far as [`TaskStore::undo_to`] goes.
     fn begin_record(&mut self);
 
-    /// Takes back the changes since [`TaskStore::begin_record`].
-    fn undo(&mut self);
+    /// How far the current record has come.
+    fn mark(&self) -> Mark;
 
-    /// The changelog record, but for its partition and time, of the `index`th key changed since the last commit.
-    fn change(&mut self, index: usize) -> Option<Result<Record<'_>, Fault>>;
+    /// Takes back the changes since the mark, or else since [`TaskStore::begin_record`].
+    fn undo_to(&mut self, mark: Option<Mark>);
+
+    /// Says how many changelog records the changes since the last commit take.
+    fn prepare_commit(&mut self) -> usize;
+
+    /// One of those, but for its partition and time.
+    fn change(&mut self, number: usize) -> Result<Record<'_>, Fault>;
 
     /// Called when the changes have been committed with this timestamp, at or behind `earlier_end` in the changelog.
     fn commit(&mut self, time: RecordTime, earlier_end: Offset);
@@ -39,6 +48,17 @@ pub(crate) trait TaskStore: Keeper + Any {
     /// About how much memory and changelog the changes since the last commit take.
     fn uncommitted_bytes(&self) -> usize;
 }
+
+/// A point within a record to which one store can go back.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub(super) progress: Progress,
+    pub(super) reading: Reading,
+}
+
+/// The same for the stores that the record had used by then. The default is the start of the record.
+#[derive(Default)]
+pub(crate) struct Marks(SmallVec<[Mark; 4]>);
 
 /// The stores of one task, each at its index in the graph.
 #[derive(Default)]
@@ -70,9 +90,14 @@ impl Stores {
         self.in_use.clear();
     }
 
-    pub(crate) fn undo_record(&mut self) {
-        for index in self.in_use.drain(..) {
-            self.slots[index].iter_mut().for_each(|store| store.undo());
+    #[inline]
+    pub(crate) fn marks(&self) -> Marks {
+        Marks(self.in_use.iter().filter_map(|&index| Some(self.slots[index].as_ref()?.mark())).collect())
+    }
+
+    pub(crate) fn undo_to(&mut self, marks: &Marks) {
+        for (number, &index) in self.in_use.iter().enumerate() {
+            self.slots[index].iter_mut().for_each(|store| store.undo_to(marks.0.get(number).copied()));
         }
     }
 

@@ -1,61 +1,96 @@
 //! One task's part of a store: a cache of decoded values over a replica.
 
-use std::time::Duration;
-
 use tidemill_api::{Codec, Fault, FaultKind, KeyValueStore, Role};
 
 use super::TaskStore;
 use super::budget::Keeper;
-use super::cache::{Cache, Content, Entry};
-use super::expiry::Expiry;
+use super::cache::{Cache, Progress};
+use super::dial::{DIAL_KEY, Dial};
+use super::entry::{Content, Entry};
+use super::expiry::{Expiry, Lifetime};
+use super::order::Order;
 use super::prefetch::Prefetch;
-use super::replica::{Lease, Replica, Stamp};
+use super::replica::{Direction, Lease, Replica, Row, Stamp};
+use super::stores::Mark;
+use super::table::Bounds;
 use crate::Error;
+use crate::coding::{Codecs, Encoder, decode};
 use crate::log::{Batch, Offset, Record, RecordTime, TopicInfo};
-use crate::topic::{Codecs, Encoder, decode};
+
+/// How a store's keys are laid out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// As their codec writes them.
+    Keyed,
+    /// The delimited key, then a slot.
+    Series,
+    /// A slot, then the key.
+    Schedule,
+}
 
 pub(crate) struct TypedStore<K, V> {
-    name: String,
+    pub(super) name: String,
+    shape: Shape,
     pub(super) codecs: Codecs<K, V>,
     pub(super) changelog: TopicInfo,
     pub(super) encoder: Encoder,
+    /// The last key that was put together from a user's key and a slot.
+    pub(super) composed: Vec<u8>,
     pub(super) cache: Cache<V>,
+    pub(super) dial: Dial,
     pub(super) replica: Lease,
     pub(super) expiry: Option<Expiry>,
     pub(super) prefetch: Prefetch,
+    before_record: Mark,
 }
 
 impl<K: 'static, V: 'static> TypedStore<K, V> {
     pub(super) fn new(
         name: &str,
         codecs: Codecs<K, V>,
-        ttl: Option<Duration>,
+        (shape, lifetime): (Shape, Option<Lifetime>),
         changelog: TopicInfo,
         replica: Lease,
     ) -> Self {
-        let (name, encoder, expiry) = (name.to_owned(), Encoder::default(), ttl.map(Expiry::new));
+        let dial = Dial::new(shape != Shape::Keyed);
         Self {
-            name,
+            name: name.to_owned(),
+            shape,
             codecs,
             changelog,
-            encoder,
-            cache: Cache::new(),
+            encoder: Encoder::default(),
+            composed: Vec::new(),
+            cache: Cache::new(match shape {
+                Shape::Keyed => Order::Unneeded,
+                Shape::Series => Order::timelines(),
+                Shape::Schedule => Order::queue(),
+            }),
+            before_record: Mark { progress: Progress::default(), reading: dial.now },
+            dial,
             replica,
-            expiry,
+            expiry: lifetime.map(Expiry::new),
             prefetch: Prefetch::default(),
         }
     }
 
-    /// The index of the key's entry, and the length of the key's bytes.
+    /// Sets `composed` to what `write` makes of a key's bytes.
     #[inline]
-    fn locate(&mut self, key: &K, load: bool) -> Result<(usize, usize), Fault> {
+    pub(super) fn compose(&mut self, key: &K, write: impl FnOnce(&[u8], &mut Vec<u8>)) -> Result<(), Fault> {
+        let key = self.encoder.key(&*self.codecs.key, &self.changelog.name, key)?.ok_or_else(null_key)?;
+        self.composed.clear();
+        write(key, &mut self.composed);
+        Ok(())
+    }
+
+    /// The index of the key's entry.
+    #[inline]
+    fn locate(&mut self, key: &K, load: bool) -> Result<usize, Fault> {
         let key = self.encoder.key(&*self.codecs.key, &self.changelog.name, key)?.ok_or_else(null_key)?;
         let index = self.cache.locate(key);
-        let key_len = key.len();
-        if load && !self.cache.at(index).is_known() {
+        if !self.cache.at(index).is_known() && (load || !self.replica.has_table()) {
             self.load(index)?;
         }
-        Ok((index, key_len))
+        Ok(index)
     }
 
     /// Fills an entry from the table.
@@ -71,6 +106,29 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
         Ok(())
     }
 
+    /// Fills the entries of the table's rows within these bounds. If it stops at the `limit`, it gives the last row.
+    pub(super) fn load_rows(&mut self, bounds: Bounds, limit: usize) -> Result<Option<Row>, Fault> {
+        for (row, count) in self.replica.rows(bounds, Direction::Ascending).zip(1..) {
+            let row = row.map_err(|error| Fault::passing(self.replica.fail(error)))?;
+            let (index, record) = (self.cache.expect(row.key()), row.record());
+            if !self.cache.at(index).is_known() {
+                let value = decode_stored(&*self.codecs.value, &self.changelog, Role::Value, &record)?;
+                self.cache.fill(index, Content::Present(value), record.time, record.size());
+            }
+            if count == limit {
+                return Ok(Some(row));
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    pub(super) fn put_at(&mut self, index: usize, value: V) -> Result<(), Fault> {
+        let size = self.admit(self.cache.key(index).len(), &value)?;
+        self.cache.set(index, Content::Present(value), size);
+        Ok(())
+    }
+
     /// Refuses a value that would fail at the commit, when no one record could be blamed. Returns about its size.
     #[inline]
     fn admit(&mut self, key_len: usize, value: &V) -> Result<usize, Fault> {
@@ -83,6 +141,10 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
             _ => key_len + self.encoder.value(codec, &self.changelog.name, value)?.size(),
         };
         self.changelog.admit_size(size).map(|()| size)
+    }
+
+    fn changes(&self) -> usize {
+        self.cache.uncommitted().0 + usize::from(self.dial.has_moved())
     }
 
     /// The entry's value, unless that has expired.
@@ -131,22 +193,20 @@ fn encode<'a, V: 'static>(
 impl<K: 'static, V: 'static> KeyValueStore<K, V> for TypedStore<K, V> {
     #[inline]
     fn get(&mut self, key: &K) -> Result<Option<&V>, Fault> {
-        let (index, _) = self.locate(key, true)?;
+        let index = self.locate(key, true)?;
         Ok(self.live(self.cache.at(index)))
     }
 
     #[inline]
     fn put(&mut self, key: &K, value: V) -> Result<(), Fault> {
-        let (index, key_len) = self.locate(key, false)?;
-        let size = self.admit(key_len, &value)?;
-        self.cache.set(index, Content::Present(value), size);
-        Ok(())
+        let index = self.locate(key, false)?;
+        self.put_at(index, value)
     }
 
     fn delete(&mut self, key: &K) -> Result<(), Fault> {
-        let (index, key_len) = self.locate(key, true)?;
+        let index = self.locate(key, true)?;
         if self.cache.at(index).value().is_some() {
-            self.cache.set(index, Content::Absent, key_len);
+            self.cache.set(index, Content::Absent, self.cache.key(index).len());
         }
         Ok(())
     }
@@ -154,11 +214,14 @@ impl<K: 'static, V: 'static> KeyValueStore<K, V> for TypedStore<K, V> {
 
 impl<K: 'static, V: 'static> TaskStore for TypedStore<K, V> {
     fn begin_turn(&mut self, now: RecordTime) -> Result<bool, Error> {
+        self.read_dial()?;
         self.sweep(now)
     }
 
     fn expect(&mut self, records: &Batch) {
-        self.plan_prefetch(records);
+        if self.shape == Shape::Keyed {
+            self.plan_prefetch(records);
+        }
     }
 
     fn prefetch(&mut self) -> Result<bool, Error> {
@@ -172,32 +235,49 @@ impl<K: 'static, V: 'static> TaskStore for TypedStore<K, V> {
     #[inline]
     fn begin_record(&mut self) {
         self.cache.begin_record();
+        self.before_record = self.mark();
     }
 
-    fn undo(&mut self) {
-        self.cache.undo_record();
+    #[inline]
+    fn mark(&self) -> Mark {
+        Mark { progress: self.cache.progress(), reading: self.dial.now }
     }
 
-    fn change(&mut self, number: usize) -> Option<Result<Record<'_>, Fault>> {
-        let (key, entry) = self.cache.change(number)?;
-        Some(encode(&mut self.encoder, &*self.codecs.value, &self.changelog, (key, entry)))
+    fn undo_to(&mut self, mark: Option<Mark>) {
+        let Mark { progress, reading } = mark.unwrap_or(self.before_record);
+        self.cache.undo_to(progress);
+        self.dial.now = reading;
+    }
+
+    fn prepare_commit(&mut self) -> usize {
+        self.cache.cancel_fleeting();
+        self.changes()
+    }
+
+    fn change(&mut self, number: usize) -> Result<Record<'_>, Fault> {
+        match self.cache.change(number) {
+            Some((key, entry)) => {
+                encode(&mut self.encoder, &*self.codecs.value, &self.changelog, (key, entry))
+            }
+            None => Ok(self.dial.record().expect("the last change is that of the dial")),
+        }
     }
 
     fn commit(&mut self, time: RecordTime, earlier_end: Offset) {
         // Markers and aborted records make the true offset higher, which is safe.
-        let (records, bytes) = self.cache.uncommitted();
+        let (records, bytes) = (self.changes(), self.cache.uncommitted().1);
         let offset = Offset(self.replica.stamp().offset.max(earlier_end).0 + records as u64);
         self.replica.advance(Stamp { offset, time }, records, bytes);
-        self.cache.commit(time, self.replica.next_write());
+        self.cache.commit(time, self.replica.next_write(), self.replica.writes_done());
+        self.dial.committed = self.dial.now;
     }
 
     fn roll_back(&mut self) {
-        self.cache.roll_back();
+        self.undo_to(Some(Mark { progress: Progress::default(), reading: self.dial.committed }));
     }
 
     fn uncommitted_bytes(&self) -> usize {
-        let (records, bytes) = self.cache.uncommitted();
-        bytes + records * size_of::<(usize, Content<V>)>()
+        self.cache.uncommitted().1 + self.changes() * size_of::<(usize, Content<V>)>()
     }
 }
 
@@ -211,10 +291,13 @@ impl<K: 'static, V: 'static> Keeper for TypedStore<K, V> {
     }
 
     fn stage(&mut self) -> Result<(), Error> {
-        debug_assert_eq!(self.cache.uncommitted().0, 0, "only committed state may reach the disk");
-        for (key, entry) in self.cache.of_generation(self.replica.next_write()) {
+        debug_assert_eq!(self.changes(), 0, "only committed state may reach the disk");
+        for (key, entry) in self.cache.hand_to_write(self.replica.next_write()) {
             let record = encode(&mut self.encoder, &*self.codecs.value, &self.changelog, (key, entry));
             self.replica.stage_change(key, &record.map_err(|fault| Error::of_store(&self.name, fault))?);
+        }
+        if let Some(record) = self.dial.record() {
+            self.replica.stage_change(DIAL_KEY, &record);
         }
         self.replica.mark_staged();
         Ok(())

@@ -1,23 +1,30 @@
 //! A task: one partition of a sub-topology, with its inputs and its part of the stores.
 
+mod agenda;
 mod input;
+mod latest;
 mod opening;
+mod outbox;
 mod record;
 mod restoring;
 mod scope;
+mod wake;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+pub(crate) use self::agenda::Agenda;
+use self::agenda::Times;
 use self::input::Input;
 pub(crate) use self::opening::Opening;
+pub(crate) use self::outbox::{Delivery, Outbox};
 use self::restoring::{Progress, Restoring};
-pub(crate) use self::scope::{Outbox, Scope};
+pub(crate) use self::scope::{Held, Scope};
 use crate::Error;
-use crate::job::{Job, Totals};
+use crate::coding::Encoder;
+use crate::job::Job;
 use crate::log::{Checkpoint, Member, Offset, Reader, Record, RecordTime, TopicPartition};
 use crate::state::{Restore, Stores};
-use crate::topic::Encoder;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -26,8 +33,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 pub(crate) struct Desk {
     pub(crate) encoder: Encoder,
     pub(crate) outbox: Outbox,
-    /// What the open transaction holds.
-    pub(crate) tally: Totals,
 }
 
 pub(crate) struct Task {
@@ -35,6 +40,10 @@ pub(crate) struct Task {
     pub(crate) anchor: TopicPartition,
     pub(crate) stores: Stores,
     inputs: Vec<Input>,
+    agenda: Agenda,
+    committed_times: Times,
+    /// Whether a wake has written anything since the last commit.
+    has_output: bool,
     restoring: Option<Restoring>,
     /// Whether the restore waits for the disk.
     is_writing: bool,
@@ -71,6 +80,9 @@ impl Task {
             anchor: anchor.clone(),
             stores,
             inputs,
+            agenda: Agenda::new(Times::default()),
+            committed_times: Times::default(),
+            has_output: false,
             restoring,
             is_writing: false,
             has_committed: false,
@@ -96,7 +108,8 @@ impl Task {
             return Ok(false);
         }
         let last_pause = self.pause.take();
-        let swept = self.stores.begin_turn(job.clock.wall())?;
+        self.agenda.begin_turn(job.clock.wall(), job.graph.time.future);
+        let swept = self.stores.begin_turn(self.agenda.wall)?;
         let processed = self.process(job, reader, desk, quota);
         // Whatever user code made of a failed read, nothing that came after it may be committed.
         self.stores.check()?;
@@ -130,10 +143,21 @@ impl Task {
             }
         }
         for done in 0..quota {
+            if self.agenda.is_due() {
+                if let Some(reason) = self.wake(job, desk, RecordTime::MIN)? {
+                    return Ok((done > 0, Some(reason)));
+                }
+                if self.agenda.is_behind() {
+                    break;
+                }
+            }
+            if self.agenda.holds_input {
+                return Ok((done > 0, None));
+            }
             // Among the records at hand the earliest goes first, and on a tie the input declared first.
             let heads = self.inputs.iter_mut().filter_map(|input| Some((input.feed.head_time()?, input)));
             let Some((_, input)) = heads.min_by_key(|(time, _)| *time) else { return Ok((done > 0, None)) };
-            if let Some(reason) = record::process(job, input, &mut self.stores, desk)? {
+            if let Some(reason) = record::process(job, input, (&mut self.stores, &mut self.agenda), desk)? {
                 return Ok((done > 0, Some(reason)));
             }
             // An input that has run out is refilled before the others may overtake it.
@@ -158,7 +182,7 @@ impl Task {
 
     /// Whether there is anything to commit.
     pub(crate) fn has_moved(&self) -> bool {
-        self.inputs.iter().any(Input::has_moved) || self.stores.uncommitted_bytes() > 0
+        self.has_output || self.inputs.iter().any(Input::has_moved) || self.stores.uncommitted_bytes() > 0
     }
 
     /// Whether it has its first results since it was opened, which somebody may have been waiting for.
@@ -187,8 +211,8 @@ impl Task {
         let partition = self.anchor.partition;
         for (index, store) in self.stores.iter_mut() {
             let changelog = job.graph.stores[index].changelog;
-            for change in 0.. {
-                let Some(record) = store.change(change) else { break };
+            for change in 0..store.prepare_commit() {
+                let record = store.change(change);
                 let stage = |record| {
                     outbox.stage(changelog, job.changelog(index), &Record { partition, time, ..record })
                 };
@@ -196,7 +220,7 @@ impl Task {
                     .and_then(stage)
                     .map_err(|fault| Error::of_store(&job.graph.stores[index].name, fault))?;
                 if outbox.is_full() {
-                    outbox.send(&job.topics, member)?;
+                    outbox.send(job, member)?;
                 }
             }
         }
@@ -209,13 +233,14 @@ impl Task {
             let end = ends.get(&store.replica().changelog).copied();
             store.commit(time, end.unwrap_or_default());
         }
-        self.has_committed = true;
+        (self.has_committed, self.has_output, self.committed_times) = (true, false, self.agenda.times);
         self.inputs.iter_mut().for_each(|input| input.committed = input.feed.position());
     }
 
     /// Returns to the last commit.
     pub(crate) fn roll_back(&mut self) {
         self.stores.iter_mut().for_each(|(_, store)| store.roll_back());
+        (self.agenda, self.has_output) = (Agenda::new(self.committed_times), false);
         self.inputs.iter_mut().for_each(|input| input.feed.rewind(input.committed));
     }
 }

@@ -1,23 +1,23 @@
 //! The way of one record through a task, and what becomes of it when it fails.
 
-use tidemill_api::{Fault, FaultKind};
+use tidemill_api::FaultKind;
 
-use super::Desk;
 use super::input::Input;
 use super::scope::Scope;
+use super::{Agenda, Desk};
+use crate::Error;
 use crate::job::Job;
 use crate::job::format_check::{self, Proof};
 use crate::log::{Origin, Record};
 use crate::operators::split_origin;
-use crate::state::Stores;
-use crate::{Error, dead_letter};
+use crate::state::{Marks, Stores};
 
 /// Processes the input's head. If that must wait, it stays the head and the reason is returned.
 #[inline]
 pub(super) fn process(
     job: &Job,
     input: &mut Input,
-    stores: &mut Stores,
+    (stores, agenda): (&mut Stores, &mut Agenda),
     desk: &mut Desk,
 ) -> Result<Option<String>, Error> {
     if !input.format_trusted
@@ -30,21 +30,33 @@ pub(super) fn process(
     let read_at = Origin { topic: &*input.feed.at.topic, partition: record.partition, offset };
     let origin = if input.forwarded { split_origin(&mut record).unwrap_or(read_at) } else { read_at };
 
+    let (Desk { encoder, outbox }, Record { time, headers, .. }, before) = (desk, record, agenda.times);
     stores.begin_record();
-    desk.outbox.begin_record();
-    let (encoder, outbox) = (&mut desk.encoder, &mut desk.outbox);
-    let mut scope = Scope { record, origin, topics: &job.topics, stores, encoder, outbox };
-    if let Err(fault) = input.source.push(&mut scope) {
-        stores.undo_record();
-        desk.outbox.undo_record();
+    outbox.begin_record();
+    let result =
+        input.source.push(&mut Scope { record, origin, time, headers, job, agenda, stores, encoder, outbox });
+    let (mut set_aside, stop) =
+        (agenda.set_aside.take(), |fault| Error::Record { origin: origin.into_owned(), fault });
+    if let Err(fault) = result {
+        stores.undo_to(&Marks::default());
+        outbox.undo_to(0);
+        agenda.times = before;
         match fault.kind() {
-            FaultKind::BadRecord => set_aside(job, &record, origin, &fault, desk)?,
+            FaultKind::BadRecord => set_aside = Some(fault),
             FaultKind::Passing => return Ok(Some(format!("{origin}: {fault}"))),
-            FaultKind::Fatal => return Err(Error::Record { origin: origin.into_owned(), fault }),
+            FaultKind::Fatal => return Err(stop(fault)),
         }
     }
+    if let Some(why) = set_aside
+        && let Err(fault) = outbox.dead_letter(job, &record, origin, &why)
+    {
+        stores.undo_to(&Marks::default());
+        outbox.undo_to(0);
+        agenda.times = before;
+        return Err(stop(fault));
+    }
     input.feed.advance(offset);
-    desk.tally.records += 1;
+    outbox.tally.records += 1;
     Ok(None)
 }
 
@@ -66,26 +78,4 @@ fn check_format(job: &Job, input: &mut Input) -> Result<Option<String>, Error> {
     input.proof = Proof::new(input.source.format());
     input.format_trusted = true;
     Ok(None)
-}
-
-#[cold]
-fn set_aside(
-    job: &Job,
-    record: &Record<'_>,
-    origin: Origin<&str>,
-    fault: &Fault,
-    desk: &mut Desk,
-) -> Result<(), Error> {
-    let topic = &job.topics[job.dead_letters.0];
-    let headers = dead_letter::headers(record.headers, origin, fault);
-    let letter =
-        Record { partition: topic.route(None, origin.partition), headers: headers.view(), ..*record };
-    desk.outbox.stage(job.dead_letters, topic, &letter).map_err(|refusal| Error::Record {
-        origin: origin.into_owned(),
-        fault: refusal.at(format!("{fault}; and it cannot become a dead letter")),
-    })?;
-    desk.tally.dead_letters += 1;
-    let describe = || format!("{origin}: {}", dead_letter::shorten(&fault.to_string()));
-    desk.tally.recent_failure.get_or_insert_with(describe);
-    Ok(())
 }

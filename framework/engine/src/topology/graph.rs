@@ -1,8 +1,12 @@
 use std::sync::Arc;
 
+use tidemill_api::Fault;
+
+use super::TimeRules;
 use crate::log::TopicInfo;
 use crate::operators::Source;
 use crate::state::{Lease, StoreId, TaskStore};
+use crate::task::Scope;
 
 /// An index into [`Graph::topics`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +22,8 @@ pub(crate) struct Graph {
     pub(crate) topics: Vec<TopicNode>,
     pub(crate) sources: Vec<SourceNode>,
     pub(crate) stores: Vec<StoreNode>,
+    pub(crate) wakes: Vec<WakeNode>,
+    pub(crate) time: TimeRules,
     /// Mistakes are kept until the job is built, so that the builder's methods need not fail.
     pub(crate) mistakes: Vec<String>,
 }
@@ -42,7 +48,19 @@ pub(crate) struct SourceNode {
     pub(crate) source: Arc<dyn Source>,
     /// Sources with the same label form a sub-topology: one task reads the same partition of each.
     pub(crate) group: SourceId,
+    /// On a tie of timestamps, a table's record goes before a stream's.
+    pub(crate) feeds_table: bool,
+    /// Whether its records take part in the task's order by time. If not, they neither wait nor are waited for.
+    pub(crate) keeps_time_order: bool,
 }
+
+/// Work that time, and not a record, sets off in the tasks of some sources.
+pub(crate) struct WakeNode {
+    pub(crate) sources: Vec<SourceId>,
+    pub(crate) wake: Box<Wake>,
+}
+
+type Wake = dyn Fn(&mut Scope<'_>) -> Result<(), Fault> + Send + Sync;
 
 pub(crate) enum SourceKind {
     External,
@@ -55,12 +73,15 @@ pub(crate) enum SourceKind {
 pub(crate) struct StoreNode {
     pub(crate) id: StoreId,
     pub(crate) name: String,
+    pub(crate) kind: String,
     pub(crate) changelog: TopicId,
     pub(crate) key_format: String,
     pub(crate) value_format: String,
     pub(crate) open: Box<OpenStore>,
     /// One of the sources whose tasks hold the store, once a processor uses it.
     pub(crate) user: Option<SourceId>,
+    /// Whether the order of records from different partitions can change what it ends up with.
+    pub(crate) minds_order: bool,
 }
 
 type OpenStore = dyn Fn(TopicInfo, Lease) -> Box<dyn TaskStore> + Send + Sync;
@@ -106,7 +127,14 @@ impl Graph {
             self.mistakes.push(format!("the topic {name} is read twice; read it once and clone the stream"));
         }
         let id = self.next_source();
-        self.sources.push(SourceNode { topic, kind, source, group: id });
+        self.sources.push(SourceNode {
+            topic,
+            kind,
+            source,
+            group: id,
+            feeds_table: false,
+            keeps_time_order: true,
+        });
         id
     }
 

@@ -1,11 +1,15 @@
 mod graph;
 mod stream;
+mod time_rules;
+mod wire;
 
 use std::cell::RefCell;
 
-pub(crate) use graph::{Graph, SourceId, SourceKind, StoreNode, TopicId, TopicKind};
+pub(crate) use graph::{Graph, SourceId, SourceKind, StoreNode, TopicId, TopicKind, WakeNode};
 pub(crate) use stream::Outlet;
 pub use stream::Stream;
+pub(crate) use time_rules::TimeRules;
+pub(crate) use wire::Keys;
 
 /// What a job does: streams from topics, through operators and stores, to topics.
 ///
@@ -33,5 +37,10 @@ impl Topology {
     /// A topology with nothing in it.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Notes why the job cannot start.
+    pub(crate) fn mistake(&self, mistake: impl Into<String>) {
+        self.graph.borrow_mut().mistakes.push(mistake.into());
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Worker;
 use crate::log::{LogError, Offset, TopicPartition};
-use crate::task::Task;
+use crate::task::{Outbox, Task};
 use crate::{Error, Job};
 
 /// Kafka forgets the offsets of a topic that the group does not subscribe to a week after their last commit.
@@ -47,7 +47,7 @@ impl Worker {
             for task in &mut tasks {
                 task.send_changes(job, time, &mut self.desk.outbox, member)?;
             }
-            self.desk.outbox.send(&job.topics, member)?;
+            self.desk.outbox.flush(job, member)?;
             // Offsets go into every transaction: without them the log cannot fence a worker that lost its partitions.
             member.commit(&tasks.iter().flat_map(|task| task.checkpoints()).collect::<Vec<_>>())?;
             tasks.iter_mut().for_each(|task| task.mark_committed(time, &ends));
@@ -57,15 +57,14 @@ impl Worker {
         if refresh {
             self.next_refresh = self.last_commit + CHECKPOINT_REFRESH;
         }
-        job.count(mem::take(&mut self.desk.tally));
+        job.count(mem::take(&mut self.desk.outbox.tally));
         Ok(has_work)
     }
 
     pub(super) fn roll_back(&mut self) {
         self.member.abort();
         self.tasks.open.iter_mut().for_each(Task::roll_back);
-        self.desk.outbox.clear();
-        (self.desk.tally, self.transaction_opened) = Default::default();
+        (self.desk.outbox, self.transaction_opened) = (Outbox::new(&self.job), None);
     }
 }
 

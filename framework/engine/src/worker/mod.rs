@@ -12,11 +12,11 @@ use self::pace::{Load, Quota};
 pub(crate) use self::pace::{WARNING_GAP, Warnings};
 use self::tasks::Tasks;
 use crate::Error;
-use crate::job::{Job, Totals};
+use crate::coding::Encoder;
+use crate::job::Job;
 use crate::log::{Applicant, Member, Reader, Rebalance};
 use crate::state::Share;
 use crate::task::{Desk, Outbox, Task};
-use crate::topic::Encoder;
 
 /// The longest that an idle worker leaves its group and a request to stop unheard.
 pub(crate) const MAX_IDLE: Duration = Duration::from_millis(100);
@@ -59,7 +59,7 @@ impl Worker {
         let (anchors, memory) = (&job.anchors(), job.budget.client);
         let member = job.log.join(&Applicant { name, anchors, outputs: &job.topics, memory })?;
         let reader = job.log.reader(job.external_partitions(), memory)?;
-        let outbox = Outbox::new(job.topics.len());
+        let outbox = Outbox::new(&job);
         let now = job.clock.now();
         Ok(Self {
             share: Share::new(job.budget.clone(), now),
@@ -67,7 +67,7 @@ impl Worker {
             tasks: Tasks::default(),
             reader,
             member,
-            desk: Desk { encoder: Encoder::default(), outbox, tally: Totals::default() },
+            desk: Desk { encoder: Encoder::default(), outbox },
             quota: Quota::new(),
             next_task: 0,
             transaction_opened: None,
@@ -87,7 +87,9 @@ impl Worker {
         };
         match &error {
             // The record has left no trace, so the job can stop exactly in front of it.
-            Error::Record { .. } => drop(self.commit().inspect_err(|also| tracing::warn!("{also}"))),
+            Error::Record { .. } | Error::Timer { .. } => {
+                drop(self.commit().inspect_err(|also| tracing::warn!("{also}")))
+            }
             _ => self.roll_back(),
         }
         if !error.passes() {
@@ -173,12 +175,12 @@ impl Worker {
         let mut turn_started = started;
         for _ in 0..self.tasks.open.len() {
             self.next_task = (self.next_task + 1) % self.tasks.open.len();
-            let records_before = self.desk.tally.records;
+            let records_before = self.desk.outbox.tally.records;
             if self.tasks.open[self.next_task].step(job, &*self.reader, &mut self.desk, self.quota.get())? {
                 busy = true;
-                self.desk.outbox.send(&job.topics, &mut *self.member)?;
+                self.desk.outbox.send(job, &mut *self.member)?;
                 let now = job.clock.now();
-                self.quota.adapt(self.desk.tally.records - records_before, now - turn_started);
+                self.quota.adapt(self.desk.outbox.tally.records - records_before, now - turn_started);
                 turn_started = now;
                 if now - started >= job.settings.commit.interval {
                     break;

@@ -1,0 +1,158 @@
+use tidemill_api::Fault;
+
+use super::latest::Latest;
+use crate::dead_letter;
+use crate::job::{Job, Totals};
+use crate::log::{Batch, LogError, Member, Origin, Record, TopicInfo};
+use crate::topology::TopicId;
+
+/// Output that has not been handed to the log, so that a failing record's share can be taken back.
+pub(crate) struct Outbox {
+    by_topic: Vec<Batch>,
+    /// By topic too, unless updates are not coalesced.
+    latest: Vec<Latest>,
+    /// Where each output of the current record is.
+    staged: Vec<(TopicId, Delivery)>,
+    bytes: usize,
+    /// What the open transaction holds.
+    pub(crate) tally: Totals,
+}
+
+/// Whether a record may give way to a later one.
+#[derive(Clone, Copy)]
+pub(crate) enum Delivery {
+    Each,
+    /// To the next of its key in the same commit. If the key had no row and that is a tombstone, both go.
+    Latest {
+        is_insert: bool,
+    },
+}
+
+/// Enough to spread the cost of a hand-over, and little enough to stay in the processor's cache.
+const FULL_BYTES: usize = 256 << 10;
+
+impl Outbox {
+    pub(crate) fn new(job: &Job) -> Self {
+        let coalesced = if job.settings.coalesce_updates { job.topics.len() } else { 0 };
+        Self {
+            by_topic: vec![Batch::default(); job.topics.len()],
+            latest: (0..coalesced).map(|_| Latest::default()).collect(),
+            staged: Vec::new(),
+            bytes: 0,
+            tally: Totals::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn begin_record(&mut self) {
+        self.staged.clear();
+    }
+
+    #[inline]
+    pub(crate) fn stage(
+        &mut self,
+        topic: TopicId,
+        info: &TopicInfo,
+        record: &Record<'_>,
+    ) -> Result<(), Fault> {
+        self.deliver(topic, info, record, Delivery::Each)
+    }
+
+    #[inline]
+    pub(crate) fn deliver(
+        &mut self,
+        topic: TopicId,
+        info: &TopicInfo,
+        record: &Record<'_>,
+        delivery: Delivery,
+    ) -> Result<(), Fault> {
+        info.admit(record)?;
+        match (delivery, self.latest.get_mut(topic.0)) {
+            (Delivery::Latest { is_insert }, Some(latest)) if record.key.is_some() => {
+                latest.push(record, is_insert);
+                self.staged.push((topic, delivery));
+            }
+            _ => {
+                self.by_topic[topic.0].push(record);
+                self.staged.push((topic, Delivery::Each));
+            }
+        }
+        self.bytes += record.size();
+        Ok(())
+    }
+
+    /// It is a fatal fault if the record cannot become one.
+    #[cold]
+    pub(crate) fn dead_letter(
+        &mut self,
+        job: &Job,
+        record: &Record<'_>,
+        origin: Origin<&str>,
+        fault: &Fault,
+    ) -> Result<(), Fault> {
+        let topic = &job.topics[job.dead_letters.0];
+        let headers = dead_letter::headers(record.headers, origin, fault);
+        let letter =
+            Record { partition: topic.route(None, origin.partition), headers: headers.view(), ..*record };
+        self.stage(job.dead_letters, topic, &letter).map_err(|refusal| {
+            let fatal = Fault::fatal(format!("{fault}; and it cannot become a dead letter: {refusal}"));
+            refusal.help().into_iter().fold(fatal, Fault::with_help)
+        })?;
+        let describe = || format!("{origin}: {}", dead_letter::shorten(&fault.to_string()));
+        self.tally.recent_failure.get_or_insert_with(describe);
+        Ok(())
+    }
+
+    /// How many outputs the current record has.
+    #[inline]
+    pub(crate) fn staged(&self) -> usize {
+        self.staged.len()
+    }
+
+    /// Takes back all but the first so many outputs of the current record.
+    pub(crate) fn undo_to(&mut self, staged: usize) {
+        for (topic, delivery) in self.staged.drain(staged..) {
+            match delivery {
+                Delivery::Each => self.by_topic[topic.0].pop(),
+                Delivery::Latest { .. } => self.latest[topic.0].pop(),
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.bytes >= FULL_BYTES
+    }
+
+    /// Sends all but the updates that may yet be replaced.
+    pub(crate) fn send(&mut self, job: &Job, member: &mut dyn Member) -> Result<(), LogError> {
+        self.send_with(job, member, Latest::is_full)
+    }
+
+    /// Sends everything, for a commit.
+    pub(crate) fn flush(&mut self, job: &Job, member: &mut dyn Member) -> Result<(), LogError> {
+        self.send_with(job, member, |_| true)
+    }
+
+    fn send_with(
+        &mut self,
+        job: &Job,
+        member: &mut dyn Member,
+        goes: fn(&Latest) -> bool,
+    ) -> Result<(), LogError> {
+        self.tally.dead_letters += self.by_topic[job.dead_letters.0].len() as u64;
+        (self.bytes, _) = (0, self.staged.clear());
+        for (latest, batch) in self.latest.iter_mut().zip(&mut self.by_topic) {
+            latest.absorb();
+            if goes(latest) {
+                latest.drain(batch);
+            }
+        }
+        for (topic, batch) in job.topics.iter().zip(&mut self.by_topic).filter(|(_, batch)| !batch.is_empty())
+        {
+            member.send(&topic.name, batch)?;
+            batch.clear();
+        }
+        Ok(())
+    }
+}

@@ -19,13 +19,16 @@ left_out=
 choose_kafka_port
 if ! start_kafka; then
   flags=()
-  left_out="the suite tests/kafka, for want of Kafka"
-elif ! fetch_python; then
-  flags+=(--skip python)
-  left_out="the suite tests/kafka/python.rs, for want of Python's confluent-kafka"
+  left_out="the suite tests/kafka and the oracle, for want of Kafka"
+else
+  build_oracle
+  if ! fetch_python; then
+    flags+=(--skip python)
+    left_out="the suite tests/kafka/python.rs, for want of Python's confluent-kafka"
+  fi
 fi
 
-KAFKA_PORT=$kafka_port TEST_PYTHON=$venv/bin/python \
+ORACLE_CASES=${ORACLE_CASES:-25} KAFKA_PORT=$kafka_port TEST_PYTHON=$venv/bin/python \
   cargo test --workspace --locked --no-fail-fast -- ${flags[@]+"${flags[@]}"} "$@"
 if [[ -n $left_out ]]; then
   echo "Left out: $left_out" >&2

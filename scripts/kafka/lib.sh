@@ -24,6 +24,18 @@ fetch_kafka() {
   fetch_jars "$root/scripts/kafka/pom.xml" "$kafka_jars"
 }
 
+# Compiles the Kafka Streams side of the oracle, unless it is up to date, and tells the tests where it is.
+build_oracle() {
+  local project=$root/tests/oracle jars=$target/oracle/jars classes=$target/oracle/classes
+  fetch_jars "$project/pom.xml" "$jars" || return
+  if ! diff -r "$project/src" "$classes/src" &>/dev/null; then
+    rm -rf "$classes"
+    "${java}c" --release 17 -cp "$jars/*" -d "$classes" "$project"/src/main/java/*.java || return
+    cp -r "$project/src" "$classes"
+  fi
+  export ORACLE_JAVA=$java ORACLE_CLASSPATH="$classes:$jars/*"
+}
+
 # kafka_tool CLASS ARGS...: runs one of Kafka's own command-line tools.
 kafka_tool() {
   fetch_kafka && "$java" -XX:TieredStopAtLevel=1 -Dorg.slf4j.simpleLogger.defaultLogLevel=error \

@@ -13,6 +13,7 @@ mod embedded;
 mod error;
 mod feed;
 mod job;
+mod join;
 pub mod log;
 mod operators;
 mod simulator;

@@ -73,6 +73,18 @@ impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
         self.topology.graph.borrow_mut().wakes.push(node);
     }
 
+    /// Shows each record to `watcher`, after earlier watchers and clones, and before it goes on.
+    pub(crate) fn watch(
+        &self,
+        watcher: impl Fn(&K, &V, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync + 'static,
+    ) {
+        let mut free = &self.outlet.tee;
+        while let Some(taken) = free.get() {
+            free = &taken.more;
+        }
+        free.get_or_init(|| Box::new(Tee { watcher: Box::new(watcher), more: OnceLock::new() }));
+    }
+
     /// Hands each record to `operator`. All tasks share it, which is why it can keep state in stores alone.
     pub(crate) fn end(
         self,
@@ -112,17 +124,13 @@ impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
 impl<K: Clone + 'static, V: Clone + 'static> Clone for Stream<'_, K, V> {
     fn clone(&self) -> Self {
         let (stream, outlet) = self.twin();
-        let mut free = &self.outlet.tee;
-        while let Some(taken) = free.get() {
-            free = &taken.more;
-        }
-        let copy = |key: &K, value: &V| (key.clone(), value.clone());
-        free.get_or_init(|| Box::new(Tee { copy, outlet, more: OnceLock::new() }));
+        self.watch(move |key, value, scope| outlet.push(key.clone(), value.clone(), scope));
         stream
     }
 }
 
 type Operator<K, V> = dyn Fn(K, V, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync;
+type Watcher<K, V> = dyn Fn(&K, &V, &mut Scope<'_>) -> Result<(), Fault> + Send + Sync;
 
 /// Where an operator puts its results. What follows is plugged in later, once.
 pub(crate) struct Outlet<K, V> {
@@ -131,8 +139,7 @@ pub(crate) struct Outlet<K, V> {
 }
 
 struct Tee<K, V> {
-    copy: fn(&K, &V) -> (K, V),
-    outlet: Arc<Outlet<K, V>>,
+    watcher: Box<Watcher<K, V>>,
     more: OnceLock<Box<Self>>,
 }
 
@@ -154,8 +161,7 @@ impl<K, V> Outlet<K, V> {
 
 impl<K, V> Tee<K, V> {
     fn push(&self, key: &K, value: &V, scope: &mut Scope<'_>) -> Result<(), Fault> {
-        let (key_copy, value_copy) = (self.copy)(key, value);
-        self.outlet.push(key_copy, value_copy, scope)?;
+        (self.watcher)(key, value, scope)?;
         self.more.get().map_or(Ok(()), |more| more.push(key, value, scope))
     }
 }

@@ -1,0 +1,3 @@
+//! Joins: inherent methods of `Stream` and `Table`.
+
+mod placement;

@@ -4,6 +4,7 @@ use sensors_formats::{Format, recognize};
 use sensors_logic::{Error, Report, Run, forget, observe, sensor_of};
 use sensors_model::{SensorId, SensorState, StateDuration};
 use tidemill::codecs::{Nullable, Utf8};
+use tidemill::log::RecordTime;
 use tidemill::{BoxError, Codec, Decoding, Encoding, Fault, FaultKind, SharedCodec, Topic, Topology};
 
 /// A topic of readings. The key is optional, and no value is a tombstone.
@@ -15,6 +16,7 @@ pub type Results = Topic<SensorId, Option<StateDuration>>;
 /// The topic `name`, holding readings by this codec.
 pub fn readings(name: &str, codec: SharedCodec<SensorState>) -> Readings {
     Topic::new(name, Nullable::new(Utf8::of()), Nullable::or_empty(Recognizing(codec)))
+        .ordered_by(|_, state| Some(RecordTime(state.as_ref()?.reading.time.as_millisecond())))
 }
 
 /// The topic `name`, holding results by this codec.

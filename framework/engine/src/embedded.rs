@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread;
 
 pub use self::data_dir::DataDir;
-use crate::log::{Log, MemoryLog, Offset, Record, TopicInfo, TopicPartition};
+use crate::log::{Log, MemoryLog, Offset, Record, RecordTime, TopicInfo, TopicPartition};
 use crate::topology::TopicKind;
 use crate::{
     Clock, DeadLetter, Error, Extent, Job, JobSettings, SystemClock, Topic, TopicReader, TopicWriter,
@@ -116,6 +116,24 @@ impl Embedded {
             self.trim_changelogs()?;
         }
         Ok(self.job.trim_sources(TopicKind::Repartition)?)
+    }
+
+    /// Settles, and ends a one-off run: all windows close, and all that is held back for a time is let go.
+    ///
+    /// A job that was [opened](Self::open) on a directory only settles, because its next run may add to those windows.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        self.settle()?;
+        if self.job.settings.state_dir.is_none() { self.end_input(Self::settle) } else { Ok(()) }
+    }
+
+    /// Takes one sub-topology after another to the end of time, so that none closes what another has still to add to.
+    pub(crate) fn end_input(&mut self, settle: fn(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+        for plan in self.job.plans_downstream() {
+            let tasks = self.worker.tasks.open.iter_mut().filter(|task| task.plan == plan);
+            tasks.for_each(|task| task.drift_to(RecordTime::MAX));
+            settle(self)?;
+        }
+        Ok(())
     }
 
     /// Removes the input that has been processed from the log.

@@ -1,6 +1,6 @@
 use std::mem;
 
-use crate::log::{Batch, Cursor, LogError, Offset, Reader, Record, RecordTime, TopicPartition};
+use crate::log::{Batch, Cursor, LogError, Offset, Reader, Record, TopicPartition};
 
 /// One partition's records, one at a time, up to an end.
 pub(crate) struct Feed {
@@ -77,8 +77,8 @@ impl Feed {
     }
 
     #[inline]
-    pub(crate) fn head_time(&self) -> Option<RecordTime> {
-        self.batch.time(self.next)
+    pub(crate) fn head_offset(&self) -> Option<Offset> {
+        self.batch.offset(self.next)
     }
 
     /// Finishes the head, which is at this offset.
@@ -89,8 +89,6 @@ impl Feed {
     }
 
     pub(crate) fn rewind(&mut self, to: Offset) {
-        if to != self.position {
-            *self = Self::new(self.at.clone(), to, self.end);
-        }
+        *self = Self::new(self.at.clone(), to, self.end);
     }
 }

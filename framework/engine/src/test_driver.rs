@@ -131,6 +131,12 @@ impl TestDriver {
         self.engine.work_until_idle()
     }
 
+    /// Ends the input as [`Embedded::finish`] does: all windows close.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        self.engine.work_until_idle()?;
+        self.engine.end_input(Embedded::work_until_idle)
+    }
+
     /// Drops all that is in memory, as a crash would, and restores the state from the changelogs.
     pub fn restart(&mut self) -> Result<(), Error> {
         self.engine.restart()

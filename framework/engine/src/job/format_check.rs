@@ -2,16 +2,13 @@
 
 use tidemill_api::{Fault, FaultKind};
 
-use super::Job;
+use super::{Job, Note};
 use crate::log::{Checkpoint, Origin};
 use crate::topology::SourceId;
 use crate::{Error, Extent, TopicReader};
 
 /// So many failures without a success are no accident.
 const FAILURE_LIMIT: usize = 100;
-
-/// Starts the note of each checkpoint. The rest of the note is the proven format.
-const NOTE_PREFIX: &str = "tidemill/1 decoded=";
 
 /// The format in which an input last had a record that decoded, if any. It is committed with the offset.
 pub(crate) struct Proof(String);
@@ -23,17 +20,17 @@ impl Proof {
 
     /// An offset that somebody else has set counts as their word for the `current` format.
     pub(crate) fn of(checkpoint: Option<&Checkpoint>, current: &str) -> Self {
-        Self::new(
-            checkpoint.map_or("", |checkpoint| checkpoint.note.strip_prefix(NOTE_PREFIX).unwrap_or(current)),
-        )
+        let decoded =
+            |checkpoint| Note::read(checkpoint).map_or_else(|| current.to_owned(), |note| note.decoded);
+        Self(checkpoint.map(decoded).unwrap_or_default())
     }
 
     pub(crate) fn is_for(&self, format: &str) -> bool {
         !self.0.is_empty() && self.0 == format
     }
 
-    pub(crate) fn note(&self) -> String {
-        format!("{NOTE_PREFIX}{}", self.0)
+    pub(crate) fn format(&self) -> &str {
+        &self.0
     }
 }
 
@@ -67,7 +64,7 @@ pub(crate) fn survey(job: &Job, id: SourceId) -> Result<Option<String>, Error> {
                 }
                 Err(fault) => fault,
             };
-            in_backlog |= record.offset < job.ends_at_start[&topic.partition(record.partition)];
+            in_backlog |= record.offset < job.ends_at_start.at(id, record.partition);
             if example.as_ref().is_none_or(|(_, known)| known.help().is_none() && fault.help().is_some()) {
                 example = Some((origin.into_owned(), fault));
             }

@@ -1,24 +1,33 @@
+mod flow;
 pub(crate) mod format_check;
 mod manifest;
+mod note;
 mod plan;
 mod settings;
+mod sounding;
 mod supervisor;
 mod topics;
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
 
+pub(crate) use self::flow::Inflow;
+pub(crate) use self::note::{MAX_LANES, Note, Times};
 use self::plan::Plan;
 pub use self::settings::JobSettings;
+pub(crate) use self::sounding::{Grid, Round, Sounding};
 use crate::background::Background;
 use crate::log::{Log, LogError, Offset, Partition, TopicInfo, TopicPartition};
 use crate::state::table::{Directory, Tables};
 use crate::state::{Budget, Shelf};
-use crate::topology::{Graph, SourceId, SourceKind, TopicId, TopicKind};
+use crate::topology::{Graph, SourceId, SourceKind, SourceNode, TopicId, TopicKind};
 use crate::{Clock, Error, Topology};
 
 /// State that is damaged again and again points to a failing disk.
 const REBUILDS: u32 = 3;
+
+const START_RETRY: Duration = Duration::from_secs(1);
 
 /// What this process has committed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,9 +53,11 @@ pub struct Job {
     pub(crate) budget: Arc<Budget>,
     pub(crate) shelf: Shelf,
     pub(crate) background: Background,
-    plans: Vec<Plan>,
+    pub(crate) plans: Vec<Plan>,
+    /// By [`SourceId`].
+    pub(crate) inflows: Vec<Inflow>,
     /// Where each source partition ended when the job was prepared.
-    ends_at_start: HashMap<TopicPartition, Offset>,
+    ends_at_start: Arc<Grid<Offset>>,
     totals: Mutex<Totals>,
 }
 
@@ -77,17 +88,21 @@ impl Job {
         let manifest = graph.topic(TopicKind::Manifest, "");
         let plans = Plan::all(&graph)?;
 
-        let survey = topics::Survey::take(&graph, &settings.application_id, &*log)?;
-        let update = manifest::check(&graph, &survey, manifest, &*log)?;
-        let topics = survey.complete(&graph, &*log)?;
-        if let Some(update) = update {
-            update.write(&topics[manifest.0], &*log, clock.wall())?;
-        }
+        let topics = outlasting_outages(|| {
+            let survey = topics::Survey::take(&graph, &settings.application_id, &*log)?;
+            let update = manifest::check(&graph, &survey, manifest, &*log)?;
+            let topics = survey.complete(&graph, &*log)?;
+            if let Some(update) = update {
+                update.write(&topics[manifest.0], &*log, clock.wall())?;
+            }
+            Ok(topics)
+        })?;
 
-        let sources: Vec<_> =
-            graph.sources.iter().flat_map(|node| topics[node.topic.0].all_partitions()).collect();
-        let ends = log.offsets(&sources)?.into_iter().map(|held| held.end);
-        let ends_at_start = sources.into_iter().zip(ends).collect();
+        let inflows = flow::inflows(&graph, &plans, &topics)?;
+        let sources = || graph.sources.iter().map(|node| &topics[node.topic.0]);
+        let partitions: Vec<_> = sources().flat_map(TopicInfo::all_partitions).collect();
+        let held = outlasting_outages(|| Ok(log.offsets(&partitions)?))?;
+        let ends_at_start = Arc::new(Grid::new(sources(), held.into_iter().map(|held| held.end)));
 
         let changelogs = graph.stores.iter().flat_map(|store| {
             let changelog = &topics[store.changelog.0];
@@ -111,6 +126,7 @@ impl Job {
             shelf,
             background,
             plans,
+            inflows,
             ends_at_start,
             totals: Mutex::default(),
         }))
@@ -150,17 +166,46 @@ impl Job {
         self.plans.iter().map(|plan| &*self.source_topic(plan.anchor).name).collect()
     }
 
-    pub(crate) fn plan_of(&self, anchor: &TopicPartition) -> Result<&Plan, Error> {
+    pub(crate) fn sources(&self) -> impl Iterator<Item = SourceId> + use<> {
+        (0..self.graph.sources.len()).map(SourceId)
+    }
+
+    pub(crate) fn has_lanes(&self) -> bool {
+        self.inflows.iter().any(|inflow| !inflow.lanes.is_empty())
+    }
+
+    /// The index of an anchor's plan.
+    pub(crate) fn plan_of(&self, anchor: &TopicPartition) -> Result<usize, Error> {
         let has = |topic: &TopicInfo| topic.name == anchor.topic && anchor.partition.0 < topic.partitions;
-        let plan = self.plans.iter().find(|plan| has(self.source_topic(plan.anchor)));
+        let plan = self.plans.iter().position(|plan| has(self.source_topic(plan.anchor)));
         plan.ok_or_else(|| topics::changed_while_running(&anchor.topic))
     }
 
-    /// Where a task stops reading a source, if anywhere. Internal topics are read for as long as they are fed.
-    pub(crate) fn stop_offset(&self, source: SourceId, partition: Partition) -> Option<Offset> {
+    /// The lane of one task on each repartition topic that it writes to.
+    pub(crate) fn lanes_of(&self, plan: usize, partition: Partition) -> Vec<(TopicId, u16)> {
+        let lane = |(node, inflow): (&SourceNode, &Inflow)| {
+            let number =
+                inflow.lanes.iter().position(|lane| lane.plan == plan && lane.partition == partition)?;
+            Some((node.topic, number.min(MAX_LANES as usize) as u16))
+        };
+        self.graph.sources.iter().zip(&self.inflows).filter_map(lane).collect()
+    }
+
+    /// The indices of the plans, each behind those that feed it.
+    pub(crate) fn plans_downstream(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.plans.len()).collect();
+        order.sort_by_cached_key(|&index| {
+            let ancestors = flow::ancestors(&self.graph, &self.plans, &self.plans[index].sources);
+            ancestors.into_iter().filter(|&other| other != index).count()
+        });
+        order
+    }
+
+    /// Where a task stops reading a source. Internal topics are read for as long as they are fed.
+    pub(crate) fn stop_offset(&self, source: SourceId, partition: Partition) -> Offset {
         let stops =
             self.settings.stop_at_end && matches!(self.graph.sources[source.0].kind, SourceKind::External);
-        stops.then(|| self.ends_at_start[&self.source_topic(source).partition(partition)])
+        if stops { self.ends_at_start.at(source, partition) } else { Offset(u64::MAX) }
     }
 
     /// The partitions of the sources that read topics of this kind.
@@ -185,5 +230,16 @@ impl Job {
             })
             .collect();
         self.log.trim(&done)
+    }
+}
+
+/// A job that starts while a broker is away waits for it, as one that is running does.
+fn outlasting_outages<T>(attempt: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    loop {
+        match attempt() {
+            Err(error) if error.passes() => tracing::warn!("waiting to start: {error}"),
+            result => return result,
+        }
+        thread::sleep(START_RETRY);
     }
 }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::{Job, Totals, topics};
-use crate::log::{LogError, Offset, TopicPartition};
+use super::{Job, Round, Sounding, Totals, topics};
+use crate::log::LogError;
 use crate::topology::TopicKind;
 use crate::worker::WARNING_GAP;
 use crate::{Error, Standby, Step, Worker};
@@ -52,7 +52,10 @@ impl Job {
     }
 
     fn watch(&self, interrupted: impl Fn() -> bool) -> Result<(), Error> {
-        let mut finish = self.settings.stop_at_end.then(|| Finish::new(self));
+        let mut finish = self
+            .settings
+            .stop_at_end
+            .then(|| Round::up_to(self, self.clock.wall(), self.ends_at_start.clone()));
         let mut next_upkeep = Instant::now() + UPKEEP_INTERVAL;
         let mut next_discard = Instant::now() + DISCARD_INTERVAL;
         let (mut reported, mut next_report) = (0, Instant::now());
@@ -69,7 +72,7 @@ impl Job {
                 (reported, next_report) = (dead_letters, Instant::now() + WARNING_GAP);
             }
             if let Some(finish) = &mut finish
-                && unless_unavailable(finish.is_reached(self))? == Some(true)
+                && unless_unavailable(self.has_finished(finish))? == Some(true)
             {
                 return unless_unavailable(self.upkeep()).map(drop);
             }
@@ -84,6 +87,13 @@ impl Job {
             thread::sleep(WATCH_INTERVAL);
         }
         Ok(())
+    }
+
+    /// Whether all of a round has been processed, by any instance.
+    pub(crate) fn has_finished(&self, round: &mut Round) -> Result<bool, Error> {
+        let sounding = Sounding::take(self, true)?;
+        round.advance(self, &sounding);
+        Ok(round.is_over(self, &sounding))
     }
 
     pub(crate) fn upkeep(&self) -> Result<(), Error> {
@@ -142,43 +152,5 @@ fn unless_unavailable<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(Error::Log(LogError::Unavailable(_))) => Ok(None),
         other => other.map(Some),
-    }
-}
-
-/// Tells from the committed offsets when all that was there at the start has been processed, by any instance.
-struct Finish {
-    goals: Vec<(TopicPartition, Offset)>,
-    /// Meeting one set of goals may have fed the repartition topics. No record passes more often than there are such.
-    rounds_left: usize,
-}
-
-impl Finish {
-    fn new(job: &Job) -> Self {
-        let goals = job.ends_at_start.iter().map(|(at, end)| (at.clone(), *end)).collect();
-        Self {
-            goals,
-            rounds_left: job.graph.topics.iter().filter(|topic| topic.kind == TopicKind::Repartition).count(),
-        }
-    }
-
-    fn is_reached(&mut self, job: &Job) -> Result<bool, Error> {
-        loop {
-            let partitions: Vec<_> = self.goals.iter().map(|(at, _)| at.clone()).collect();
-            let mut progress =
-                job.log.checkpoints(&partitions)?.into_iter().zip(job.log.offsets(&partitions)?);
-            self.goals.retain(|(_, goal)| {
-                // A checkpoint beyond the end meets no goal: its task is about to report it.
-                progress.next().is_none_or(|(checkpoint, held)| {
-                    !(*goal..=held.end).contains(&checkpoint.map_or(held.start, |at| at.offset))
-                })
-            });
-            if !self.goals.is_empty() || self.rounds_left == 0 {
-                return Ok(self.goals.is_empty());
-            }
-            let internal = job.source_partitions(TopicKind::Repartition);
-            let ends = job.log.offsets(&internal)?.into_iter().map(|held| held.end);
-            self.goals = internal.into_iter().zip(ends).collect();
-            self.rounds_left -= 1;
-        }
     }
 }

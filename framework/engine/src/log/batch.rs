@@ -52,15 +52,24 @@ impl Batch {
     /// Appends a copy of the record.
     #[inline]
     pub fn push(&mut self, record: &Record<'_>) {
+        self.push_prefixed(&[], record);
+    }
+
+    /// The same with some bytes in front of the value, which is then not null.
+    #[inline]
+    pub(crate) fn push_prefixed(&mut self, prefix: &[u8], record: &Record<'_>) {
         let start = self.bytes.len();
-        let mut append = |field: Option<&[u8]>| {
-            field.map_or(NULL, |bytes| {
-                self.bytes.extend_from_slice(bytes);
-                bytes.len() as u32
-            })
+        let mut append = |prefix: &[u8], field: Option<&[u8]>| {
+            if prefix.is_empty() && field.is_none() {
+                return NULL;
+            }
+            let field = field.unwrap_or_default();
+            self.bytes.extend_from_slice(prefix);
+            self.bytes.extend_from_slice(field);
+            (prefix.len() + field.len()) as u32
         };
-        let (key_len, value_len) = (append(record.key), append(record.value));
-        let headers_len = append(Some(record.headers.packed()).filter(|packed| !packed.is_empty()));
+        let (key_len, value_len) = (append(&[], record.key), append(prefix, record.value));
+        let headers_len = append(&[], Some(record.headers.packed()).filter(|packed| !packed.is_empty()));
         let Record { offset, time, partition, .. } = *record;
         self.entries.push(Entry { offset, time, start, partition, key_len, value_len, headers_len });
     }
@@ -105,6 +114,10 @@ impl Batch {
     }
 
     #[inline]
+    pub(crate) fn offset(&self, index: usize) -> Option<Offset> {
+        self.entries.get(index).map(|entry| entry.offset)
+    }
+
     pub(crate) fn time(&self, index: usize) -> Option<RecordTime> {
         self.entries.get(index).map(|entry| entry.time)
     }

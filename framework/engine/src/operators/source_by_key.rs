@@ -14,10 +14,10 @@ const ORIGIN: &str = "tidemill.origin";
 impl Topology {
     /// Reads a topic whose records may be on any partition, and keys each by `key_of`.
     ///
-    /// A record that is on the partition of its new key is processed in place. Any other is first
-    /// forwarded there through `<application-id>-<name>-repartition`, so one key never has two states.
-    /// It travels unchanged: a dead letter still has its first origin and its bytes. Records of one key
-    /// that start on different partitions have no order among each other.
+    /// A record that already has that key, and is on its partition, is processed in place. Any other is first
+    /// forwarded through `<application-id>-<name>-repartition`, so one key never has two states.
+    /// It travels unchanged: a dead letter still has its first origin and its bytes. Forwarded records are put back
+    /// in the order of their timestamps, or of [`Topic::ordered_by`].
     ///
     /// ```
     /// # use tidemill_api::codecs::{Nullable, Utf8};
@@ -51,18 +51,29 @@ impl Topology {
         stream.keys = Keys::at_home(key_codec.clone(), None);
         stream.values = Some(topic.codecs.value.clone());
 
-        let next = move |key, value, scope: &mut Scope<'_>| {
+        let (key_of, arrivals) = (Arc::new(key_of), outlet.clone());
+        let arrive = {
+            let key_of = key_of.clone();
+            move |key, value, scope: &mut Scope<'_>| arrivals.push(key_of(key, &value)?, value, scope)
+        };
+        let place = move |key, value, scope: &mut Scope<'_>| {
             let key = key_of(key, &value)?;
             let (here, topic) = (scope.record.partition, &scope.job.topics[external.0]);
-            let home = topic.route(scope.encoder.key(&*key_codec, &topic.name, &key)?, here);
-            if home == here { outlet.push(key, value, scope) } else { forward(scope, detour, home) }
+            let bytes = scope.encoder.key(&*key_codec, &topic.name, &key)?;
+            let home = topic.route(bytes.map(|bytes| key_codec.partitioned_part(bytes)), here);
+            // One that is here by chance takes the detour too, or it would overtake earlier ones of its key.
+            let stays = home == here && (bytes == scope.record.key || topic.partitions == 1);
+            if stays { outlet.push(key, value, scope) } else { forward(scope, detour, home) }
         };
-        let source = Arc::new(Decoder { topic: topic.clone(), next });
-        let both = [
-            graph.add_source(external, SourceKind::External, source.clone()),
-            graph.add_source(detour, SourceKind::Forwarded, source),
-        ];
-        graph.run_together(&both);
+        let first = graph.add_source(
+            external,
+            SourceKind::External,
+            Arc::new(Decoder { topic: topic.clone(), next: place }),
+        );
+        let arrivals = Arc::new(Decoder { topic: topic.clone(), next: arrive });
+        let second = graph.add_source(detour, SourceKind::Forwarded(first), arrivals);
+        graph.run_together(&[first, second]);
+        stream.sources.push(second);
         stream
     }
 }

@@ -8,6 +8,7 @@ use super::faulty_disk::{FaultyDisk, Platter};
 use super::faulty_log::FaultyLog;
 use super::process::{Process, worker_name};
 use crate::background::Background;
+use crate::job::{Round, Sounding};
 use crate::log::{Log, MemoryLog, TopicInfo};
 use crate::topology::TopicKind;
 use crate::{Error, Job, JobSettings, ManualClock, Topology};
@@ -143,10 +144,8 @@ impl Cluster {
 
     fn is_drained(&self) -> Result<bool, Error> {
         let Some(Process { job, .. }) = &self.instances[0].1 else { return Ok(false) };
-        let sources =
-            [TopicKind::External, TopicKind::Repartition].map(|kind| job.source_partitions(kind)).concat();
-        let mut progress = self.log.checkpoints(&sources)?.into_iter().zip(self.log.offsets(&sources)?);
-        Ok(progress.all(|(checkpoint, held)| checkpoint.map_or(held.start, |at| at.offset) == held.end))
+        let sounding = Sounding::take(job, true)?;
+        job.has_finished(&mut Round::new(job, &sounding))
     }
 
     fn start(&mut self, index: usize) -> Result<(), Error> {

@@ -4,28 +4,12 @@ use std::time::Duration;
 
 use tidemill_api::Fault;
 
+use crate::job::Times;
 use crate::log::RecordTime;
 
 /// How many held records one input record or one wake may set free. The rest wait for the next wake, with a chance to
 /// commit before it, so that a million windows that close together neither fill the memory nor outlast a transaction.
 const RELEASES: u32 = 1024;
-
-/// The times that are committed with a task's offsets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Times {
-    /// The latest timestamp that the task has processed.
-    pub(crate) stream: RecordTime,
-    /// The stream time at the last wake.
-    pub(crate) woken: RecordTime,
-    /// The earliest timestamp among results that are owed for input which counts as processed.
-    pub(crate) owed: Option<RecordTime>,
-}
-
-impl Default for Times {
-    fn default() -> Self {
-        Self { stream: RecordTime::MIN, woken: RecordTime::MIN, owed: None }
-    }
-}
 
 pub(crate) struct Agenda {
     pub(crate) times: Times,
@@ -35,12 +19,12 @@ pub(crate) struct Agenda {
     pub(crate) wall_started: RecordTime,
     /// Where time has got to with no records, during a wake on idle input. It is the end of time when the input ends.
     pub(super) drift: RecordTime,
+    /// An operator that is handed a released record must not see the drift: more may be on their way to it.
+    pub(super) hides_drift: bool,
     /// The earliest time for which an operator would like time to drift.
     pub(super) awaited: RecordTime,
     /// The latest timestamp that is believed.
     pub(super) limit: RecordTime,
-    /// The time by which the current input was merged.
-    pub(super) order_time: Option<RecordTime>,
     pub(super) set_aside: Option<Fault>,
     /// Whether the task takes no record until the next wake.
     pub(crate) holds_input: bool,
@@ -58,9 +42,9 @@ impl Agenda {
             wall_woken: RecordTime::MIN,
             wall_started: RecordTime::MIN,
             drift: RecordTime::MIN,
+            hides_drift: false,
             awaited: RecordTime::MAX,
             limit: RecordTime::MIN,
-            order_time: None,
             set_aside: None,
             holds_input: false,
             stream_alarm: RecordTime::MIN,
@@ -81,12 +65,25 @@ impl Agenda {
         if self.believes(time) {
             self.times.stream = self.times.stream.max(time);
         }
-        (self.order_time, self.releases_left) = (order_time, RELEASES);
+        if let Some(time) = order_time.filter(|&time| self.believes(time)) {
+            self.times.order = self.times.order.max(time);
+        }
+        self.releases_left = RELEASES;
+    }
+
+    /// The times to commit now. A wake that is due may have results.
+    pub(super) fn settled_times(&self) -> Times {
+        Times { owed: self.times.owed.or(self.is_due().then_some(RecordTime::MIN)), ..self.times }
     }
 
     #[inline]
     pub(super) fn is_due(&self) -> bool {
         self.times.stream >= self.stream_alarm || self.wall >= self.wall_alarm
+    }
+
+    /// How long until the wall clock makes a wake due.
+    pub(super) fn until_alarm(&self) -> Duration {
+        self.wall_alarm.since(self.wall)
     }
 
     /// Forgets all requests, which the wakes then make anew.
@@ -139,7 +136,7 @@ impl Agenda {
     /// Whether idle input, or its end, has taken time this far. If not, there will be a wake when it has.
     #[inline]
     pub(crate) fn has_drifted_to(&mut self, time: RecordTime) -> bool {
-        let has = self.drift >= time;
+        let has = self.drift >= time && !self.hides_drift;
         if !has {
             self.awaited = self.awaited.min(time);
         }

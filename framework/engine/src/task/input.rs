@@ -1,21 +1,34 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Agenda;
+use super::intake::Intake;
+use super::lanes::Lanes;
+use super::vouch::{Head, Vouch, Vouches};
 use crate::Error;
 use crate::feed::Feed;
-use crate::job::Job;
 use crate::job::format_check::Proof;
-use crate::log::{Checkpoint, Offset, TopicPartition};
+use crate::job::{Job, Note, Round, Sounding, Times};
+use crate::log::{Batch, Checkpoint, LogError, Offset, Reader, RecordTime, TopicPartition};
 use crate::operators::Source;
 use crate::topology::{SourceId, SourceKind};
 
 /// One partition that a task reads, and how far that is committed.
 pub(super) struct Input {
     pub(super) id: SourceId,
+    pub(super) at: TopicPartition,
     pub(super) source: Arc<dyn Source>,
     pub(super) forwarded: bool,
-    pub(super) feed: Feed,
-    pub(super) committed: Offset,
+    /// See [`Inflow`](crate::job::Inflow).
+    pub(super) is_ordered: bool,
+    pub(super) is_loop: bool,
+    pub(super) intake: Intake,
+    /// For each queue.
+    committed: Vec<Offset>,
+    /// For each queue, the offset of a head and its time, so that no head is decoded again for it.
+    times: Vec<(Offset, RecordTime)>,
+    /// For each lane, or for the partition if it has none.
+    vouches: Vec<Vouches>,
     pub(super) proof: Proof,
     /// Whether a record that does not decode can be blamed for it, and not the choice of format.
     pub(super) format_trusted: bool,
@@ -29,30 +42,134 @@ impl Input {
         checkpoint: Option<&Checkpoint>,
         held: Range<Offset>,
     ) -> Result<Self, Error> {
-        let committed = checkpoint.map_or(held.start, |checkpoint| checkpoint.offset);
-        if !(held.start..=held.end).contains(&committed) {
-            return Err(out_of_range(job, &at, committed, held));
+        let offset = checkpoint.map_or(held.start, |checkpoint| checkpoint.offset);
+        if !(held.start..=held.end).contains(&offset) {
+            return Err(out_of_range(job, &at, offset, held));
         }
-        let node = &job.graph.sources[id.0];
+        let (node, inflow) = (&job.graph.sources[id.0], &job.inflows[id.0]);
+        let mut committed = checkpoint.and_then(Note::read).unwrap_or_default().lanes;
+        let queues = if inflow.is_ordered { inflow.lanes.len() } else { 1 };
+        committed.resize(committed.len().max(queues).max(1), offset);
+
+        let feed = || Feed::new(at.clone(), offset, job.stop_offset(id, at.partition));
+        let is_external = matches!(node.kind, SourceKind::External);
+        let intake = match committed.len() {
+            _ if is_external => Intake::External(feed()),
+            1 => Intake::Mixed(feed()),
+            _ => Intake::Laned(Lanes::new(at.clone(), &committed)),
+        };
         let proof = Proof::of(checkpoint, node.source.format());
-        let end = job.stop_offset(id, at.partition).unwrap_or(Offset(u64::MAX));
         Ok(Self {
             id,
+            at,
             source: node.source.clone(),
-            forwarded: matches!(node.kind, SourceKind::Forwarded),
-            feed: Feed::new(at, committed, end),
+            forwarded: matches!(node.kind, SourceKind::Forwarded(_)),
+            is_ordered: inflow.is_ordered,
+            is_loop: inflow.is_loop,
+            intake,
             committed,
-            format_trusted: proof.is_for(node.source.format()),
+            times: Vec::new(),
+            vouches: vec![Vouches::default(); inflow.lanes.len().max(1)],
+            format_trusted: !is_external || proof.is_for(node.source.format()),
             proof,
         })
     }
 
-    pub(super) fn has_moved(&self) -> bool {
-        self.feed.position() != self.committed
+    /// Reads on, with an eye to the lanes that a head is `waiting` for.
+    pub(super) fn fill(
+        &mut self,
+        reader: &dyn Reader,
+        sizes: (usize, usize),
+        waiting: Option<Head>,
+    ) -> Result<Option<&Batch>, LogError> {
+        self.intake.fill(reader, sizes, |lane, read_to| {
+            waiting
+                .zip(self.vouches.get(lane))
+                .is_some_and(|(head, vouches)| !vouches.let_pass(&head, read_to))
+        })
     }
 
-    pub(super) fn checkpoint(&self) -> (TopicPartition, Checkpoint) {
-        (self.feed.at.clone(), Checkpoint { offset: self.feed.position(), note: self.proof.note() })
+    /// The earliest head, if this is the task's input number `index`. One whose time is of no use comes first.
+    pub(super) fn earliest(&mut self, index: usize, agenda: &Agenda) -> Option<Head> {
+        self.times.resize(self.intake.queues(), (Offset(u64::MAX), RecordTime::MIN));
+        let mut earliest: Option<(usize, Offset, RecordTime)> = None;
+        for (lane, (offset, time)) in self.times.iter_mut().enumerate() {
+            let Some(head) = self.intake.offset_of_head(lane) else { continue };
+            if *offset != head {
+                let own =
+                    self.intake.head(lane).and_then(|record| self.source.order_time(&self.at.topic, &record));
+                (*offset, *time) =
+                    (head, own.filter(|&time| agenda.believes(time)).unwrap_or(RecordTime::MIN));
+            }
+            if earliest.is_none_or(|(_, known_offset, known_time)| (*time, head) < (known_time, known_offset))
+            {
+                earliest = Some((lane, head, *time));
+            }
+        }
+        let (source, partition) = (self.id, self.at.partition);
+        earliest.map(|(lane, offset, time)| Head { input: index, lane, source, partition, offset, time })
+    }
+
+    /// Whether a head has to wait for this input, which is number `index`, if that is silent.
+    #[inline]
+    pub(super) fn holds_up(&self, index: usize, head: &Head) -> bool {
+        self.is_ordered && (index == head.input || !self.is_loop)
+    }
+
+    #[inline]
+    pub(super) fn lets_pass(&self, head: &Head) -> bool {
+        self.silent().all(|(vouches, read_to)| vouches.let_pass(head, read_to))
+    }
+
+    pub(super) fn wants_news(&self, head: &Head) -> bool {
+        self.silent().any(|(vouches, read_to)| !vouches.let_pass(head, read_to) && vouches.are_spent(read_to))
+    }
+
+    pub(super) fn complete_at(&self) -> RecordTime {
+        let times = self.silent().map(|(vouches, read_to)| vouches.complete_at(read_to));
+        times.min().filter(|_| self.intake.is_empty()).unwrap_or(RecordTime::MIN)
+    }
+
+    /// The lanes that have no record at hand, and how far each has been read.
+    #[inline]
+    fn silent(&self) -> impl Iterator<Item = (&Vouches, Offset)> {
+        let lanes =
+            self.vouches.iter().enumerate().filter(|(lane, _)| self.intake.offset_of_head(*lane).is_none());
+        lanes.map(|(lane, vouches)| (vouches, self.intake.position(lane)))
+    }
+
+    /// Takes note of a sounding, and of the rounds that it has moved on.
+    pub(super) fn hear(&mut self, job: &Job, sounding: &Sounding, rounds: &[Round]) {
+        let partition = self.at.partition;
+        let reach = sounding.later_ends.at(self.id, partition).min(job.stop_offset(self.id, partition));
+        for (number, vouches) in self.vouches.iter_mut().enumerate() {
+            let lane = job.inflows[self.id.0].lanes.get(number);
+            let round =
+                rounds.iter().rfind(|round| lane.is_none_or(|lane| round.has_left(job, lane, sounding)));
+            let watermark = lane.map_or(RecordTime::MIN, |lane| lane.watermark(sounding.times(lane)));
+            let complete = round.map(|round| (round.time, round.ends.clone()));
+            vouches.add(Vouch { reach, watermark, complete }, self.intake.position(number));
+        }
+    }
+
+    pub(super) fn has_moved(&self) -> bool {
+        !self.intake.positions().eq(self.committed.iter().copied())
+    }
+
+    pub(super) fn checkpoint(&self, times: Times) -> (TopicPartition, Checkpoint) {
+        let lanes: Vec<_> = self.intake.positions().collect();
+        let offset = lanes.iter().copied().min().unwrap_or_default();
+        (self.at.clone(), Note { decoded: self.proof.format().to_owned(), times, lanes }.at(offset))
+    }
+
+    pub(super) fn mark_committed(&mut self) {
+        self.committed = self.intake.positions().collect();
+    }
+
+    pub(super) fn roll_back(&mut self) {
+        if self.has_moved() {
+            self.intake.rewind(&self.committed);
+        }
     }
 }
 

@@ -1,30 +1,36 @@
 //! A task: one partition of a sub-topology, with its inputs and its part of the stores.
 
 mod agenda;
+mod envelope;
 mod input;
+mod inputs;
+mod intake;
+mod lanes;
 mod latest;
 mod opening;
 mod outbox;
 mod record;
 mod restoring;
 mod scope;
+mod vouch;
 mod wake;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 pub(crate) use self::agenda::Agenda;
-use self::agenda::Times;
 use self::input::Input;
+use self::inputs::Inputs;
 pub(crate) use self::opening::Opening;
 pub(crate) use self::outbox::{Delivery, Outbox};
 use self::restoring::{Progress, Restoring};
 pub(crate) use self::scope::{Held, Scope};
 use crate::Error;
 use crate::coding::Encoder;
-use crate::job::Job;
+use crate::job::{Job, Note, Round, Sounding, Times};
 use crate::log::{Checkpoint, Member, Offset, Reader, Record, RecordTime, TopicPartition};
 use crate::state::{Restore, Stores};
+use crate::topology::TopicId;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -39,9 +45,19 @@ pub(crate) struct Task {
     /// The partition by which the group knows this task.
     pub(crate) anchor: TopicPartition,
     pub(crate) stores: Stores,
-    inputs: Vec<Input>,
+    /// Its index among the job's.
+    pub(crate) plan: usize,
+    inputs: Inputs,
+    /// Its lane on each repartition topic that it writes to.
+    lanes: Vec<(TopicId, u16)>,
     agenda: Agenda,
     committed_times: Times,
+    /// The wall clock at the last record, or when it began to run.
+    last_record: RecordTime,
+    /// Where time has got to since that record.
+    drift: RecordTime,
+    /// Whether time would go on if the task knew that nothing is on its way.
+    would_drift: bool,
     /// Whether a wake has written anything since the last commit.
     has_output: bool,
     restoring: Option<Restoring>,
@@ -60,12 +76,13 @@ struct Pause {
 impl Task {
     /// Opens the task of an anchor where the last commit left it.
     pub(crate) fn open(job: &Job, anchor: &TopicPartition, opening: &mut Opening) -> Result<Self, Error> {
-        let (plan, since) = (job.plan_of(anchor)?, job.clock.now());
-        let (mut inputs, mut has_checkpoint) = (Vec::new(), false);
+        let (index, since) = (job.plan_of(anchor)?, job.clock.now());
+        let (plan, mut inputs, mut has_checkpoint, mut times) = (&job.plans[index], Vec::new(), false, None);
         for &id in &plan.sources {
             let at = job.source_topic(id).partition(anchor.partition);
             let (checkpoint, held) = (opening.checkpoints[&at].as_ref(), opening.held[&at].clone());
             has_checkpoint |= checkpoint.is_some();
+            times = times.or_else(|| Some(Note::read(checkpoint?)?.times));
             inputs.push(Input::new(job, id, at, checkpoint, held)?);
         }
         let (mut stores, mut changelogs) = (Stores::default(), Vec::new());
@@ -79,9 +96,14 @@ impl Task {
         Ok(Self {
             anchor: anchor.clone(),
             stores,
-            inputs,
-            agenda: Agenda::new(Times::default()),
-            committed_times: Times::default(),
+            plan: index,
+            inputs: Inputs::new(job, inputs),
+            lanes: job.lanes_of(index, anchor.partition),
+            agenda: Agenda::new(times.unwrap_or_default()),
+            committed_times: times.unwrap_or_default(),
+            last_record: RecordTime::MIN,
+            drift: RecordTime::MIN,
+            would_drift: false,
             has_output: false,
             restoring,
             is_writing: false,
@@ -130,13 +152,9 @@ impl Task {
         desk: &mut Desk,
         quota: usize,
     ) -> Result<(bool, Option<String>), Error> {
-        let wants_long_batches = self.stores.iter_mut().any(|(_, store)| store.wants_long_batches());
-        let gather = if wants_long_batches { job.budget.long_batch / self.inputs.len() } else { 0 };
-        for input in &mut self.inputs {
-            if let Some(fresh) = input.feed.fill(reader, gather)? {
-                self.stores.iter_mut().for_each(|(_, store)| store.expect(fresh));
-            }
-        }
+        desk.outbox.begin_turn(&self.lanes);
+        (self.last_record, self.would_drift) = (self.last_record.max(self.agenda.wall_started), false);
+        let has_read = self.inputs.fill(job, reader, &mut self.stores)?;
         for (_, store) in self.stores.iter_mut() {
             if store.prefetch()? {
                 return Ok((true, None));
@@ -144,28 +162,45 @@ impl Task {
         }
         for done in 0..quota {
             if self.agenda.is_due() {
-                if let Some(reason) = self.wake(job, desk, RecordTime::MIN)? {
+                if let Some(reason) = self.wake(job, desk)? {
                     return Ok((done > 0, Some(reason)));
                 }
                 if self.agenda.is_behind() {
                     break;
                 }
             }
-            if self.agenda.holds_input {
-                return Ok((done > 0, None));
-            }
-            // Among the records at hand the earliest goes first, and on a tie the input declared first.
-            let heads = self.inputs.iter_mut().filter_map(|input| Some((input.feed.head_time()?, input)));
-            let Some((_, input)) = heads.min_by_key(|(time, _)| *time) else { return Ok((done > 0, None)) };
+            let was_waiting = self.inputs.is_waiting();
+            let next = if self.agenda.holds_input { None } else { self.inputs.pick(&self.agenda) };
+            let Some((input, lane)) = next else {
+                self.drift_while_idle(job);
+                // A head that has just had to wait may need no more than a look at the lanes that it waits for.
+                let is_news = has_read || self.inputs.is_waiting() && !was_waiting;
+                return Ok((done > 0 || is_news || self.agenda.is_due(), None));
+            };
+            (self.last_record, self.drift) = (self.agenda.wall, RecordTime::MIN);
+            let input = (&mut self.inputs[input], lane);
             if let Some(reason) = record::process(job, input, (&mut self.stores, &mut self.agenda), desk)? {
                 return Ok((done > 0, Some(reason)));
             }
-            // An input that has run out is refilled before the others may overtake it.
-            if input.feed.head_time().is_none() || desk.outbox.is_full() {
+            if desk.outbox.is_full() {
                 break;
             }
         }
         Ok((true, None))
+    }
+
+    /// Whether it waits for a sounding.
+    pub(crate) fn wants_news(&self) -> bool {
+        self.would_drift || self.inputs.wants_news()
+    }
+
+    pub(crate) fn hear(&mut self, job: &Job, sounding: &Sounding, rounds: &[Round]) {
+        self.inputs.iter_mut().for_each(|input| input.hear(job, sounding, rounds));
+    }
+
+    /// How long it can be left alone, as far as the wall clock goes.
+    pub(crate) fn until_alarm(&self) -> Duration {
+        if self.is_running() && self.pause.is_none() { self.agenda.until_alarm() } else { Duration::MAX }
     }
 
     pub(crate) fn paused_until(&self) -> Option<Instant> {
@@ -182,7 +217,11 @@ impl Task {
 
     /// Whether there is anything to commit.
     pub(crate) fn has_moved(&self) -> bool {
-        self.has_output || self.inputs.iter().any(Input::has_moved) || self.stores.uncommitted_bytes() > 0
+        let has_paid = self.committed_times.owed.is_some() && self.agenda.settled_times().owed.is_none();
+        has_paid
+            || self.has_output
+            || self.inputs.iter().any(Input::has_moved)
+            || self.stores.uncommitted_bytes() > 0
     }
 
     /// Whether it has its first results since it was opened, which somebody may have been waiting for.
@@ -192,12 +231,13 @@ impl Task {
 
     /// About how many records could be processed now.
     pub(crate) fn lag(&self) -> u64 {
-        if self.pause.is_some() { 0 } else { self.inputs.iter().map(|input| input.feed.lag()).sum() }
+        let is_held_up = self.pause.is_some() || self.inputs.wants_news();
+        if is_held_up { 0 } else { self.inputs.iter().map(|input| input.intake.lag()).sum() }
     }
 
     /// How far each input has come.
     pub(crate) fn checkpoints(&self) -> impl Iterator<Item = (TopicPartition, Checkpoint)> {
-        self.inputs.iter().map(Input::checkpoint)
+        self.inputs.iter().map(|input| input.checkpoint(self.agenda.settled_times()))
     }
 
     /// Sends each key that has changed to its changelog, once.
@@ -233,14 +273,15 @@ impl Task {
             let end = ends.get(&store.replica().changelog).copied();
             store.commit(time, end.unwrap_or_default());
         }
-        (self.has_committed, self.has_output, self.committed_times) = (true, false, self.agenda.times);
-        self.inputs.iter_mut().for_each(|input| input.committed = input.feed.position());
+        (self.has_committed, self.has_output, self.committed_times) =
+            (true, false, self.agenda.settled_times());
+        self.inputs.iter_mut().for_each(Input::mark_committed);
     }
 
     /// Returns to the last commit.
     pub(crate) fn roll_back(&mut self) {
         self.stores.iter_mut().for_each(|(_, store)| store.roll_back());
         (self.agenda, self.has_output) = (Agenda::new(self.committed_times), false);
-        self.inputs.iter_mut().for_each(|input| input.feed.rewind(input.committed));
+        self.inputs.roll_back();
     }
 }

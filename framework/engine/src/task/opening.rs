@@ -22,7 +22,7 @@ impl Opening {
     pub(crate) fn prepare(job: &Job, anchors: &[TopicPartition]) -> Result<Option<Self>, Error> {
         let (mut inputs, mut changelogs) = (Vec::new(), Vec::new());
         for anchor in anchors {
-            let plan = job.plan_of(anchor)?;
+            let plan = &job.plans[job.plan_of(anchor)?];
             inputs.extend(plan.sources.iter().map(|&id| job.source_topic(id).partition(anchor.partition)));
             changelogs.extend(
                 plan.stores.iter().map(|&index| (index, job.changelog(index).partition(anchor.partition))),

@@ -1,5 +1,6 @@
 use tidemill_api::Fault;
 
+use super::envelope;
 use super::latest::Latest;
 use crate::dead_letter;
 use crate::job::{Job, Totals};
@@ -11,6 +12,8 @@ pub(crate) struct Outbox {
     by_topic: Vec<Batch>,
     /// By topic too, unless updates are not coalesced.
     latest: Vec<Latest>,
+    /// By topic too: if it is a repartition topic, the lane of the task whose turn it is.
+    lanes: Vec<Option<u16>>,
     /// Where each output of the current record is.
     staged: Vec<(TopicId, Delivery)>,
     bytes: usize,
@@ -37,10 +40,15 @@ impl Outbox {
         Self {
             by_topic: vec![Batch::default(); job.topics.len()],
             latest: (0..coalesced).map(|_| Latest::default()).collect(),
+            lanes: vec![None; job.topics.len()],
             staged: Vec::new(),
             bytes: 0,
             tally: Totals::default(),
         }
+    }
+
+    pub(super) fn begin_turn(&mut self, lanes: &[(TopicId, u16)]) {
+        lanes.iter().for_each(|&(topic, lane)| self.lanes[topic.0] = Some(lane));
     }
 
     #[inline]
@@ -73,7 +81,10 @@ impl Outbox {
                 self.staged.push((topic, delivery));
             }
             _ => {
-                self.by_topic[topic.0].push(record);
+                match self.lanes.get(topic.0).copied().flatten() {
+                    Some(lane) => self.by_topic[topic.0].push_prefixed(&envelope::seal(lane, record), record),
+                    None => self.by_topic[topic.0].push(record),
+                }
                 self.staged.push((topic, Delivery::Each));
             }
         }

@@ -16,7 +16,7 @@ use crate::state::{Marks, Stores};
 #[inline]
 pub(super) fn process(
     job: &Job,
-    input: &mut Input,
+    (input, lane): (&mut Input, usize),
     (stores, agenda): (&mut Stores, &mut Agenda),
     desk: &mut Desk,
 ) -> Result<Option<String>, Error> {
@@ -25,9 +25,9 @@ pub(super) fn process(
     {
         return Ok(Some(reason));
     }
-    let Some(mut record) = input.feed.head() else { return Ok(None) };
+    let Some(mut record) = input.intake.head(lane) else { return Ok(None) };
     let offset = record.offset;
-    let read_at = Origin { topic: &*input.feed.at.topic, partition: record.partition, offset };
+    let read_at = Origin { topic: &*input.at.topic, partition: record.partition, offset };
     let origin = if input.forwarded { split_origin(&mut record).unwrap_or(read_at) } else { read_at };
 
     let (Desk { encoder, outbox }, Record { time, headers, .. }, before) = (desk, record, agenda.times);
@@ -55,7 +55,7 @@ pub(super) fn process(
         agenda.times = before;
         return Err(stop(fault));
     }
-    input.feed.advance(offset);
+    input.intake.advance(lane, offset);
     outbox.tally.records += 1;
     Ok(None)
 }
@@ -63,8 +63,8 @@ pub(super) fn process(
 /// Until a record of the input has decoded, one that does not may mean that the format is set wrongly.
 #[cold]
 fn check_format(job: &Job, input: &mut Input) -> Result<Option<String>, Error> {
-    let Some(record) = input.feed.head() else { return Ok(None) };
-    match input.source.check(&input.feed.at.topic, &record) {
+    let Some(record) = input.intake.head(0) else { return Ok(None) };
+    match input.source.check(&input.at.topic, &record) {
         // A tombstone decodes in every format.
         Ok(()) if record.value.is_none_or(<[u8]>::is_empty) => return Ok(None),
         Ok(()) => {}

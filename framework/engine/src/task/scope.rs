@@ -84,7 +84,9 @@ impl Scope<'_> {
     ) -> Result<Option<Fault>, Fault> {
         let (marks, staged, outer) =
             (self.stores.marks(), self.outbox.staged(), self.agenda.set_aside.take());
+        let hid_drift = mem::replace(&mut self.agenda.hides_drift, true);
         let result = work(self);
+        self.agenda.hides_drift = hid_drift;
         let set_aside = mem::replace(&mut self.agenda.set_aside, outer);
         match result {
             Ok(()) => Ok(set_aside),

@@ -9,15 +9,33 @@ use crate::log::{Offset, Origin, Record, RecordTime};
 use crate::state::Marks;
 
 impl Task {
-    /// Runs the wakes, with time moved on to `drift`. If they must wait, the reason is returned.
-    pub(super) fn wake(
-        &mut self,
-        job: &Job,
-        desk: &mut Desk,
-        drift: RecordTime,
-    ) -> Result<Option<String>, Error> {
+    /// Lets time go on without records, if the topology asks for that and an operator is waiting for it.
+    pub(super) fn drift_while_idle(&mut self, job: &Job) {
+        let Some(idle) = job.graph.time.idle.filter(|_| self.agenda.times.stream != RecordTime::MIN) else {
+            return;
+        };
+        let (stream, awaited, since) = (self.agenda.times.stream, self.agenda.awaited, self.last_record);
+        let drift_at = |wall: RecordTime| {
+            let quiet = wall.since(since);
+            Some(stream.after(quiet)).filter(|&drift| wall >= since && quiet >= idle && drift >= awaited)
+        };
+        // It goes by when the log last had nothing more, so that an outage is not taken for silence.
+        match drift_at(self.inputs.complete_at()) {
+            Some(drift) => self.drift_to(drift),
+            None => self.would_drift = drift_at(self.agenda.wall).is_some(),
+        }
+    }
+
+    pub(crate) fn drift_to(&mut self, time: RecordTime) {
+        self.drift = time;
+        self.agenda.wake_now();
+    }
+
+    /// Runs the wakes. If they must wait, the reason is returned.
+    pub(super) fn wake(&mut self, job: &Job, desk: &mut Desk) -> Result<Option<String>, Error> {
+        let (wakes, drift) = (&job.plans[self.plan].wakes, self.drift);
         let (Self { anchor, stores, agenda, has_output, .. }, Desk { encoder, outbox }) = (self, desk);
-        let (wakes, before) = (&job.plan_of(anchor)?.wakes, agenda.times);
+        let before = agenda.times;
         stores.begin_record();
         outbox.begin_record();
         agenda.begin_wake(drift);

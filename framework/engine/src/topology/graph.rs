@@ -67,7 +67,7 @@ pub(crate) enum SourceKind {
     /// Records that these sources' tasks have encoded anew.
     Repartitioned(Vec<SourceId>),
     /// Records of an external source, unchanged but for a header that gives their origin.
-    Forwarded,
+    Forwarded(SourceId),
 }
 
 pub(crate) struct StoreNode {

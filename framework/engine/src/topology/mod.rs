@@ -5,7 +5,7 @@ mod wire;
 
 use std::cell::RefCell;
 
-pub(crate) use graph::{Graph, SourceId, SourceKind, StoreNode, TopicId, TopicKind, WakeNode};
+pub(crate) use graph::{Graph, SourceId, SourceKind, SourceNode, StoreNode, TopicId, TopicKind, WakeNode};
 pub(crate) use stream::Outlet;
 pub use stream::Stream;
 pub(crate) use time_rules::TimeRules;

@@ -51,6 +51,7 @@ impl Worker {
             // Offsets go into every transaction: without them the log cannot fence a worker that lost its partitions.
             member.commit(&tasks.iter().flat_map(|task| task.checkpoints()).collect::<Vec<_>>())?;
             tasks.iter_mut().for_each(|task| task.mark_committed(time, &ends));
+            self.commits += 1;
         }
 
         (self.transaction_opened, self.last_commit) = (None, job.clock.now());

@@ -1,4 +1,5 @@
 mod commit;
+mod lookout;
 mod pace;
 mod tasks;
 
@@ -7,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use self::commit::{CHECKPOINT_REFRESH, SURVEY_INTERVAL};
+use self::lookout::Lookout;
 pub use self::pace::CommitPolicy;
 use self::pace::{Load, Quota};
 pub(crate) use self::pace::{WARNING_GAP, Warnings};
@@ -28,7 +30,7 @@ pub enum Step {
     Busy,
     /// There is nothing to do for this long, or until the log unparks the thread.
     Idle(Duration),
-    /// The same, but a task is being opened in the background, which unparks the thread too.
+    /// The same, but a task is being opened or the log is being asked in the background, which unparks the thread too.
     Starting(Duration),
 }
 
@@ -42,11 +44,13 @@ pub struct Worker {
     reader: Box<dyn Reader>,
     member: Box<dyn Member>,
     desk: Desk,
+    lookout: Lookout,
     share: Share,
     quota: Quota,
     /// Whose turn it is: a step may end before every task has had one.
     next_task: usize,
     transaction_opened: Option<Instant>,
+    commits: u64,
     last_commit: Instant,
     next_refresh: Instant,
     next_survey: Instant,
@@ -68,9 +72,11 @@ impl Worker {
             reader,
             member,
             desk: Desk { encoder: Encoder::default(), outbox },
+            lookout: Lookout::default(),
             quota: Quota::new(),
             next_task: 0,
             transaction_opened: None,
+            commits: 0,
             last_commit: now,
             next_refresh: now + CHECKPOINT_REFRESH,
             next_survey: now + SURVEY_INTERVAL,
@@ -102,13 +108,21 @@ impl Worker {
 
     /// Steps and commits until the log has no more for it, short of waiting out a passing fault.
     pub fn work_until_idle(&mut self) -> Result<(), Error> {
+        let mut seen = None;
         loop {
             match self.step()? {
                 Step::Busy => {}
                 Step::Starting(time) => thread::park_timeout(time),
-                // A commit may have fed a repartition topic.
-                Step::Idle(_) if self.commit()? => {}
-                Step::Idle(_) => return Ok(()),
+                Step::Idle(_) => {
+                    // A commit may have fed a repartition topic, or be what a record has waited for.
+                    self.commit()?;
+                    if seen.replace(self.commits) == Some(self.commits)
+                        && !self.lookout.has_news(&self.tasks.open)
+                    {
+                        return Ok(());
+                    }
+                    self.lookout.hurry();
+                }
             }
         }
     }
@@ -136,7 +150,9 @@ impl Worker {
             self.rebalance(rebalance)?;
         }
         self.tasks.open_assigned(&self.job)?;
+        self.lookout.report(&self.job, &mut self.tasks.open);
         let mut busy = self.run_tasks()?;
+        self.lookout.watch(&self.job, &self.tasks.open);
 
         let now = self.job.clock.now();
         let due = self.commit_due(now, busy);
@@ -147,12 +163,18 @@ impl Worker {
         if !self.tasks.open.iter().any(Task::has_moved) {
             self.share.tend(&mut self.tasks.keepers().collect::<Vec<_>>(), now)?;
         }
-        let wake = self.next_retry().map_or(due, |retry| retry.min(due));
-        Ok(if busy { Step::Busy } else { self.rest(MAX_IDLE.min(wake.saturating_duration_since(now))) })
+        let times = [Some(due), self.next_retry(), self.lookout.next(&self.tasks.open)].into_iter().flatten();
+        let waits = times.map(|time| time.saturating_duration_since(now));
+        let wait = waits.chain(self.tasks.open.iter().map(Task::until_alarm)).fold(MAX_IDLE, Duration::min);
+        Ok(if busy { Step::Busy } else { self.rest(wait) })
     }
 
     fn rest(&self, time: Duration) -> Step {
-        if self.tasks.is_starting() { Step::Starting(time) } else { Step::Idle(time) }
+        if self.tasks.is_starting() || self.lookout.is_sounding() {
+            Step::Starting(time)
+        } else {
+            Step::Idle(time)
+        }
     }
 
     fn rebalance(&mut self, rebalance: Rebalance) -> Result<(), Error> {

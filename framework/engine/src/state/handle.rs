@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use tidemill_api::Fault;
 
 use super::expiry::Lifetime;
+use super::stores::Stores;
 use super::typed::{Shape, TypedStore};
 use crate::Stream;
 use crate::coding::Codecs;
@@ -58,7 +59,13 @@ impl<K: 'static, V: 'static> Keyed<K, V> {
     /// The task's part of it, which is a `KeyValueStore` and an `OrderedStore`.
     #[inline]
     pub(crate) fn open<'s>(self, scope: &'s mut Scope<'_>) -> &'s mut TypedStore<K, V> {
-        scope.stores.typed(self.index).expect("an operator runs in the tasks that hold its stores")
+        self.among(scope.stores)
+    }
+
+    /// The same, for when the rest of the scope is needed meanwhile.
+    #[inline]
+    pub(crate) fn among(self, stores: &mut Stores) -> &mut TypedStore<K, V> {
+        stores.typed(self.index).expect("an operator runs in the tasks that hold its stores")
     }
 
     /// Moves the store's clock up to a record's time, and reads it.

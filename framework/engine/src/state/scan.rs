@@ -49,7 +49,7 @@ impl<K: 'static, V: 'static> OrderedStore<K, V> for TypedStore<K, V> {
 }
 
 /// The first key past those with a prefix has the last byte raised that can be.
-pub(super) fn prefix_end(prefix: &[u8]) -> Bound<Vec<u8>> {
+pub(crate) fn prefix_end(prefix: &[u8]) -> Bound<Vec<u8>> {
     let raised = prefix.iter().rposition(|&byte| byte < u8::MAX);
     raised.map_or(Bound::Unbounded, |last| Bound::Excluded([&prefix[..last], &[prefix[last] + 1]].concat()))
 }

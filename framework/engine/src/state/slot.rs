@@ -44,7 +44,7 @@ impl Slot {
 
 /// Writes a key behind its length, so that no other key's slots come between its own.
 #[inline]
-pub(super) fn write_delimited(key: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn write_delimited(key: &[u8], out: &mut Vec<u8>) {
     match u8::try_from(key.len()) {
         Ok(len) if len < LONG_KEY => out.push(len),
         _ => {
@@ -55,15 +55,23 @@ pub(super) fn write_delimited(key: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(key);
 }
 
+/// The delimited key that some bytes begin with, and the rest of them.
+#[inline]
+pub(crate) fn read_delimited(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
+    match bytes.split_first()? {
+        (&LONG_KEY, rest) => {
+            let (len, rest) = rest.split_first_chunk()?;
+            rest.split_at_checked(u32::from_be_bytes(*len) as usize)
+        }
+        (&len, rest) => rest.split_at_checked(len.into()),
+    }
+}
+
 /// Takes apart the key of an entry of a series: the delimited key, and the slot.
 #[inline]
 pub(super) fn split_delimited(bytes: &[u8]) -> Option<(&[u8], Slot)> {
-    let len = match bytes.split_first()? {
-        (&LONG_KEY, rest) => 5 + u32::from_be_bytes(*rest.first_chunk()?) as usize,
-        (&len, _) => 1 + usize::from(len),
-    };
-    let (key, slot) = bytes.split_at_checked(len)?;
-    Some((key, Slot::split(slot)?.0))
+    let (_, slot) = read_delimited(bytes)?;
+    Some((&bytes[..bytes.len() - slot.len()], Slot::split(slot)?.0))
 }
 
 #[cfg(test)]

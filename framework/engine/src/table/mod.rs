@@ -1,12 +1,21 @@
 //! Tables: streams of changes to the value of each key.
 
+mod demand;
+mod emit_on_change;
+mod filter;
+mod map_values;
 mod output;
+mod rows;
+mod source;
+mod versions;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use tidemill_api::{Fault, SharedCodec};
+use tidemill_api::codecs::Nullable;
+use tidemill_api::{Codec, Fault, SharedCodec};
 
+pub(crate) use self::demand::Demand;
 use crate::Stream;
 use crate::log::RecordTime;
 use crate::state::Stamped;
@@ -22,6 +31,8 @@ pub struct Table<'t, K, V> {
     pub(crate) codec: Option<SharedCodec<Option<V>>>,
     pub(crate) view: Option<View<K, V>>,
     pub(crate) old_values: Demand,
+    /// How far back a versioned table can be read.
+    pub(crate) history: Option<Duration>,
 }
 
 /// An update of a table's row. Its time is that of the scope.
@@ -40,21 +51,6 @@ pub(crate) struct Change<V> {
 pub(crate) type View<K, V> =
     Arc<dyn Fn(&K, Option<RecordTime>, &mut Scope<'_>) -> Result<Option<Stamped<V>>, Fault> + Send + Sync>;
 
-/// Whether anything downstream needs [`Change::old`]. It is settled by the time that records flow.
-#[derive(Clone, Default)]
-pub(crate) struct Demand(Arc<AtomicBool>);
-
-impl Demand {
-    pub(crate) fn raise(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    #[inline]
-    pub(crate) fn is_raised(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
 impl<'t, K, V> Table<'t, K, V> {
     /// The table of an operator that makes changes, with old values if `old_values` is raised.
     pub(crate) fn new(
@@ -63,12 +59,43 @@ impl<'t, K, V> Table<'t, K, V> {
         view: Option<View<K, V>>,
         old_values: Demand,
     ) -> Self {
-        Self { changes, codec, view, old_values }
+        Self { changes, codec, view, old_values, history: None }
+    }
+}
+
+impl<K: 'static, V: 'static> Table<'_, K, V> {
+    /// Says how to write the values, should [`materialize`](Self::materialize) or the right side of a
+    /// [foreign-key join](Self::join_on) follow. A table knows its codec until an operator replaces the values.
+    pub fn with_value_codec(self, codec: impl Codec<Item = V>) -> Self {
+        Self { codec: Some(Arc::new(Nullable::new(codec))), ..self }
+    }
+
+    /// The way to read rows, without which the operator `name` is a mistake.
+    pub(crate) fn view_for(&self, name: &str) -> View<K, V> {
+        self.view.clone().unwrap_or_else(|| {
+            self.lacks_store(name, "reads the rows");
+            Arc::new(|_, _, _| Ok(None))
+        })
+    }
+
+    /// Asks for old values, without which the operator `name` is a mistake.
+    pub(crate) fn need_old_values(&self, name: &str) {
+        if !self.old_values.try_raise() {
+            self.lacks_store(name, "needs the previous values");
+        }
+    }
+
+    fn lacks_store(&self, name: &str, need: &str) {
+        self.changes.topology.mistake(format!(
+            "{name} {need} of a table that does not keep them; call materialize on that table"
+        ));
     }
 }
 
 impl<K: Clone + 'static, V: Clone + 'static> Clone for Table<'_, K, V> {
     fn clone(&self) -> Self {
-        Self::new(self.changes.clone(), self.codec.clone(), self.view.clone(), self.old_values.clone())
+        let table =
+            Self::new(self.changes.clone(), self.codec.clone(), self.view.clone(), self.old_values.clone());
+        Self { history: self.history, ..table }
     }
 }

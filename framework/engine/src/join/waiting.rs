@@ -1,0 +1,32 @@
+use tidemill_api::{Codec, Decoding, Encoding, Fault, HeadersBuf, SharedCodec};
+
+/// A value that waits in a store, with the headers that its results are to have.
+#[derive(Clone)]
+pub(super) struct Waiting<V> {
+    pub(super) headers: HeadersBuf,
+    pub(super) value: V,
+}
+
+/// The headers become those of the stored record. The value must not be null.
+pub(super) struct WaitingCodec<V>(pub(super) SharedCodec<V>);
+
+impl<V: 'static> Codec for WaitingCodec<V> {
+    type Item = Waiting<V>;
+
+    fn format(&self) -> &str {
+        self.0.format()
+    }
+
+    fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Waiting<V>, Fault> {
+        Ok(Waiting { headers: at.headers.into(), value: self.0.decode(bytes, at)? })
+    }
+
+    fn encode(&self, item: &Waiting<V>, out: &mut Vec<u8>, at: &mut Encoding<'_>) -> Result<(), Fault> {
+        at.headers.extend(item.headers.view());
+        self.0.encode(&item.value, out, at)
+    }
+
+    fn size_bound(&self, item: &Waiting<V>) -> Option<usize> {
+        self.0.size_bound(&item.value).filter(|_| item.headers.view().packed().is_empty())
+    }
+}

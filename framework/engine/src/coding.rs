@@ -126,3 +126,26 @@ fn encode<'a, T: 'static>(
         }
     }
 }
+
+/// No bytes, for a record or an entry that is all in its key.
+pub(crate) struct Nothing;
+
+impl Codec for Nothing {
+    type Item = ();
+
+    fn format(&self) -> &str {
+        "nothing"
+    }
+
+    fn decode(&self, _: &[u8], _: &Decoding<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn encode(&self, (): &(), _: &mut Vec<u8>, _: &mut Encoding<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn size_bound(&self, (): &()) -> Option<usize> {
+        Some(0)
+    }
+}

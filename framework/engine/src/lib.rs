@@ -4,6 +4,7 @@
 //! tasks, which [`Worker`]s run and commit. [`Embedded`] and [`TestDriver`] do the same with no broker,
 //! and the [`Simulator`] does it under faults.
 
+mod aggregate;
 mod background;
 mod client;
 mod clock;
@@ -24,8 +25,10 @@ mod task;
 mod test_driver;
 mod topic;
 mod topology;
+mod window;
 mod worker;
 
+pub use aggregate::{Cogrouped, Grouped};
 pub use client::{Extent, TopicReader, TopicWriter};
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use dead_letter::DeadLetter;
@@ -40,4 +43,8 @@ pub use table::Table;
 pub use test_driver::{Output, TestDriver};
 pub use topic::Topic;
 pub use topology::{Stream, Topology};
+pub use window::{
+    Hopping, Sessions, Sliding, Tumbling, Window, Windowed, WindowedCogroup, WindowedGroup, WindowedKey,
+    WindowedTable, Windows,
+};
 pub use worker::{CommitPolicy, Step, Worker};

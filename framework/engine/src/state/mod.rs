@@ -12,6 +12,7 @@ mod entry;
 mod expiry;
 mod handle;
 mod order;
+mod place;
 mod prefetch;
 mod replica;
 mod restore;

@@ -5,8 +5,8 @@ use std::ops::Bound;
 use tidemill_api::{Fault, Role};
 
 use super::arena::Key;
-use super::entry::Content;
 use super::handle::{Keyed, StoreSpec};
+use super::place::Place;
 use super::slot::Slot;
 use super::typed::{Shape, TypedStore, decode_stored};
 use crate::Stream;
@@ -138,31 +138,6 @@ impl<K: 'static, V: 'static> Schedule<K, V> {
         let clock = &mut self.0.open(scope).dial.now.time;
         *clock = due.max(*clock);
         true
-    }
-}
-
-/// Where one entry of a [`Schedule`] is or would be.
-pub(crate) struct Place<'s, K, V> {
-    store: &'s mut TypedStore<K, V>,
-    index: usize,
-}
-
-impl<K: 'static, V: 'static> Place<'_, K, V> {
-    #[inline]
-    pub(crate) fn get(&self) -> Option<&V> {
-        self.store.cache.at(self.index).value()
-    }
-
-    #[inline]
-    pub(crate) fn put(self, value: V) -> Result<(), Fault> {
-        self.store.put_at(self.index, value)
-    }
-
-    #[inline]
-    pub(crate) fn delete(self) {
-        if self.get().is_some() {
-            self.store.cache.set(self.index, Content::Absent, self.store.cache.key(self.index).len());
-        }
     }
 }
 

@@ -84,7 +84,7 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
 
     /// The index of the key's entry.
     #[inline]
-    fn locate(&mut self, key: &K, load: bool) -> Result<usize, Fault> {
+    pub(super) fn locate(&mut self, key: &K, load: bool) -> Result<usize, Fault> {
         let key = self.encoder.key(&*self.codecs.key, &self.changelog.name, key)?.ok_or_else(null_key)?;
         let index = self.cache.locate(key);
         if !self.cache.at(index).is_known() && (load || !self.replica.has_table()) {

@@ -34,8 +34,8 @@ impl<K: Clone + 'static, V: Clone + 'static> Table<'_, K, V> {
     /// # Ok::<(), tidemill_engine::Error>(())
     /// ```
     pub fn suppress(self, name: &str, wait: Duration) -> Self {
-        let Self { changes, codec, view, old_values } = self;
-        old_values.raise();
+        self.need_old_values(name);
+        let Self { changes, codec, view, old_values, .. } = self;
         let value = changes.topology.need(codec.clone(), name, "value");
         let codecs = Codecs { key: changes.key_codec_for(name), value };
         let stamped = || Codecs::new(codecs.key.clone(), StampedCodec(codecs.value.clone()));

@@ -17,6 +17,7 @@ mod job;
 mod join;
 pub mod log;
 mod operators;
+mod processor;
 mod simulator;
 mod standby;
 mod state;
@@ -35,7 +36,12 @@ pub use dead_letter::DeadLetter;
 pub use embedded::{DataDir, Embedded};
 pub use error::Error;
 pub use job::{Job, JobSettings, Totals};
-pub use operators::Context;
+pub use join::{JoinWindow, StreamJoin};
+pub use operators::Repartition;
+pub use processor::{
+    Context, Processor, SessionAccess, SessionStore, TimeBase, TimerAccess, Timers, ValueContext,
+    WindowAccess, WindowStore,
+};
 pub use simulator::{Faults, Simulator};
 pub use standby::Standby;
 pub use state::{Store, StoreId};

@@ -85,33 +85,47 @@ impl Survey {
         Ok(wanted.collect())
     }
 
-    /// The partition count of each sub-topology, by its label.
+    /// The partition count of each sub-topology, by its label: that of its inputs, or the one that a repartition asks
+    /// for, or else the largest among those that write to it.
     fn partition_counts(&self, graph: &Graph) -> Result<Vec<u32>, Error> {
-        let mut setters: Vec<Option<&TopicInfo>> = vec![None; graph.sources.len()];
+        let fixed = self.fixed_counts(graph)?;
+        let mut counts: Vec<_> = fixed.iter().map(|count| count.unwrap_or(1)).collect();
+        // A join can put a repartition topic beside one that is further upstream, so one pass may not do.
+        loop {
+            let before = counts.clone();
+            for node in graph.sources.iter().filter(|node| fixed[node.group.0].is_none()) {
+                if let SourceKind::Repartitioned(upstream) = &node.kind {
+                    let writers = upstream.iter().map(|id| counts[graph.sources[id.0].group.0]);
+                    counts[node.group.0] = writers.fold(counts[node.group.0], u32::max);
+                }
+            }
+            if counts == before {
+                return Ok(counts);
+            }
+        }
+    }
+
+    /// The counts that are not the job's to choose, by label.
+    fn fixed_counts(&self, graph: &Graph) -> Result<Vec<Option<u32>>, Error> {
+        let mut setters = vec![None; graph.sources.len()];
         for (index, node) in graph.sources.iter().enumerate() {
-            let Some(topic) = self.external(graph, index) else { continue };
-            let first = *setters[node.group.0].get_or_insert(topic);
-            if first.partitions != topic.partitions {
-                let [first, second] =
-                    [first, topic].map(|info| format!("{} has {}", info.name, info.partitions));
+            let count = self.external(graph, index).map(|topic| topic.partitions).or(node.partitions);
+            let Some(count) = count else { continue };
+            let (first, first_count) = *setters[node.group.0].get_or_insert((node, count));
+            if first_count != count {
+                let [first, second] = [(first, first_count), (node, count)].map(|(node, count)| {
+                    let verb = if node.partitions.is_some() { "is set to" } else { "has" };
+                    format!("{} {verb} {count}", self.names[node.topic.0])
+                });
                 return Err(Error::mismatch(
                     format!(
                         "topics that share a store need equal partition counts, but {first} and {second}"
                     ),
-                    "repartition one of the streams",
+                    "repartition one of the streams, with no count of its own",
                 ));
             }
         }
-        let mut counts: Vec<_> =
-            setters.iter().map(|topic| topic.map_or(0, |topic| topic.partitions)).collect();
-        // A source is declared after those upstream of it, so their counts are known by its turn.
-        for node in &graph.sources {
-            if let (SourceKind::Repartitioned(upstream), 0) = (&node.kind, counts[node.group.0]) {
-                let upstream_counts = upstream.iter().map(|id| counts[graph.sources[id.0].group.0]);
-                counts[node.group.0] = upstream_counts.fold(1, u32::max);
-            }
-        }
-        Ok(counts)
+        Ok(setters.into_iter().map(|setter| setter.map(|(_, count)| count)).collect())
     }
 
     fn external(&self, graph: &Graph, source: usize) -> Option<&TopicInfo> {

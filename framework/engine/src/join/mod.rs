@@ -4,8 +4,11 @@ mod foreign_key;
 mod grace;
 mod placement;
 mod stream_table;
+mod streams;
 mod table_table;
 mod waiting;
+
+pub use streams::{JoinWindow, StreamJoin};
 
 /// Which sides of a join give a result even when they have no partner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -25,4 +25,17 @@ impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
             expand(key, value).into_iter().try_for_each(|(key, value)| outlet.push(key, value, scope))
         })
     }
+
+    /// Replaces each record by one for each of these values, under the same key.
+    pub fn flat_map_values<V2: 'static, I: IntoIterator<Item = V2>>(
+        self,
+        expand: impl Fn(V) -> I + Send + Sync + 'static,
+    ) -> Stream<'t, K, V2>
+    where
+        K: Clone,
+    {
+        self.then_values(move |key, value, outlet, scope| {
+            expand(value).into_iter().try_for_each(|value| outlet.push(key.clone(), value, scope))
+        })
+    }
 }

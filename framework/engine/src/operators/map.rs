@@ -19,6 +19,17 @@ impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
         self.then_values(move |key, value, outlet, scope| outlet.push(key, map(value), scope))
     }
 
+    /// Like [`map_values`](Self::map_values), but it sees the key, and it may fail as [`try_map`](Self::try_map) may.
+    pub fn try_map_values<V2: 'static>(
+        self,
+        map: impl Fn(&K, V) -> Result<V2, BoxError> + Send + Sync + 'static,
+    ) -> Stream<'t, K, V2> {
+        self.then_values(move |key, value, outlet, scope| {
+            let value = map(&key, value)?;
+            outlet.push(key, value, scope)
+        })
+    }
+
     /// Replaces each record's key. See [`map`](Self::map).
     pub fn select_key<K2: 'static>(
         self,

@@ -1,4 +1,33 @@
-use crate::Stream;
+use crate::coding::Codecs;
+use crate::{Stream, Topic, Topology};
+
+impl Topology {
+    /// Reads several topics as one [merged](Stream::merge) stream. Each may have its own codecs.
+    ///
+    /// ```
+    /// # use tidemill_api::codecs::Utf8;
+    /// # use tidemill_engine::{TestDriver, Topic, Topology};
+    /// # let [web, phone, orders] = ["w", "p", "o"].map(|name| Topic::new(name, Utf8, Utf8));
+    /// # let app = Topology::new();
+    /// app.streams([&web, &phone]).to(&orders);
+    ///
+    /// let mut driver = TestDriver::new(app)?;
+    /// driver.pipe(&phone, "ann", "tea")?;
+    /// assert_eq!(driver.read(&orders)?, [("ann".into(), "tea".into())]);
+    /// # Ok::<(), tidemill_engine::Error>(())
+    /// ```
+    pub fn streams<'a, K: 'static, V: 'static>(
+        &self,
+        topics: impl IntoIterator<Item = &'a Topic<K, V>>,
+    ) -> Stream<'_, K, V> {
+        topics.into_iter().map(|topic| self.stream(topic)).reduce(Stream::merge).unwrap_or_else(|| {
+            self.mistake("a stream is read from an empty list of topics");
+            // The job does not start, but what follows is built on some source.
+            let codecs = Codecs { key: self.need(None, "it", "key"), value: self.need(None, "it", "value") };
+            self.stream(&Topic::of("", codecs))
+        })
+    }
+}
 
 impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// Joins two streams into one. Each keeps its order.

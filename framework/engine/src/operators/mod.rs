@@ -1,16 +1,18 @@
 //! The operators: inherent methods of `Topology` and `Stream`, a file each.
 
 mod branch;
+mod deduplicate;
 mod filter;
 mod flat_map;
+mod inspect;
 mod map;
 mod merge;
-mod process;
 mod repartition;
+mod repartition_as;
 mod sink;
 mod source;
 mod source_by_key;
 
-pub use process::Context;
+pub use repartition_as::Repartition;
 pub(crate) use source::Source;
 pub(crate) use source_by_key::split_origin;

@@ -68,6 +68,10 @@ impl<K: 'static, V: 'static> Keyed<K, V> {
         stores.typed(self.index).expect("an operator runs in the tasks that hold its stores")
     }
 
+    pub(crate) fn codecs(self, scope: &mut Scope<'_>) -> Codecs<K, V> {
+        self.open(scope).codecs.clone()
+    }
+
     /// Moves the store's clock up to a record's time, and reads it.
     #[inline]
     pub(super) fn observe(self, scope: &mut Scope<'_>, time: RecordTime) -> Result<RecordTime, Fault> {

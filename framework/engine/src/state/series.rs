@@ -64,6 +64,32 @@ impl<K: 'static, V: 'static> Series<K, V> {
         }
         Ok(timeline)
     }
+
+    /// Observes the slot's time and sets the entry. If that time has expired, the input is set aside.
+    pub(crate) fn put_or_set_aside(
+        self,
+        scope: &mut Scope<'_>,
+        key: &K,
+        slot: Slot,
+        value: V,
+    ) -> Result<(), Fault> {
+        self.observe(scope, slot.time)?;
+        let mut timeline = self.of(scope, key)?;
+        if !timeline.has_expired(slot.time) {
+            return timeline.put(slot, value);
+        }
+        self.set_aside(scope, slot.time);
+        Ok(())
+    }
+
+    /// Sets the input aside, because this time is too far behind the clock.
+    #[cold]
+    pub(crate) fn set_aside(self, scope: &mut Scope<'_>, time: RecordTime) {
+        let TypedStore { name, dial, .. } = self.0.open(scope);
+        let behind = dial.now.time.since(time).as_millis();
+        let why = format!("it is late: its time, {}, is {behind} ms behind the latest in {name}", time.0);
+        scope.set_aside(Fault::bad_record(why));
+    }
 }
 
 /// The entries of one key of a [`Series`].
@@ -76,26 +102,40 @@ pub(crate) struct Timeline<'s, K, V> {
     horizon: RecordTime,
 }
 
-impl<K: 'static, V: 'static> Timeline<'_, K, V> {
+impl<'s, K: 'static, V: 'static> Timeline<'s, K, V> {
     /// The entries at these times, in order.
     #[inline]
     pub(crate) fn range(
         &self,
         times: RangeInclusive<RecordTime>,
     ) -> impl DoubleEndedIterator<Item = (Slot, &V)> {
-        let index = self.index();
-        let start = index.count_before(Slot::at(self.horizon.max(*times.start())));
-        let end = match *times.end() {
-            RecordTime::MAX => index.slots.len(),
-            last => index.count_before(Slot::at(last.plus(1))),
-        };
-        let slots = index.slots.range(start..end.max(start));
-        slots.filter_map(|&(slot, entry)| Some((slot, self.store.cache.at(entry as usize).value()?)))
+        self.store.entries_of(self.number, self.horizon.max(*times.start()), *times.end())
+    }
+
+    /// The same, for as long as the store is borrowed.
+    #[inline]
+    pub(crate) fn into_range(
+        self,
+        times: RangeInclusive<RecordTime>,
+    ) -> impl DoubleEndedIterator<Item = (Slot, &'s V)> {
+        self.store.entries_of(self.number, self.horizon.max(*times.start()), *times.end())
     }
 
     #[inline]
     pub(crate) fn get(&self, slot: Slot) -> Option<&V> {
-        self.store.cache.at(self.find(slot).filter(|_| slot.time >= self.horizon)?).value()
+        self.store.cache.at(self.find(slot).filter(|_| !self.has_expired(slot.time))?).value()
+    }
+
+    /// The same, for as long as the store is borrowed.
+    #[inline]
+    pub(crate) fn into_value(self, slot: Slot) -> Option<&'s V> {
+        let entry = self.find(slot).filter(|_| !self.has_expired(slot.time))?;
+        self.store.cache.at(entry).value()
+    }
+
+    #[inline]
+    pub(crate) fn has_expired(&self, time: RecordTime) -> bool {
+        time < self.horizon
     }
 
     /// Sets an entry, unless its time has expired.
@@ -151,5 +191,25 @@ impl<K: 'static, V: 'static> Timeline<'_, K, V> {
         }
         self.store.cache.timelines_mut().by_key[self.number].1.is_whole = true;
         Ok(())
+    }
+}
+
+impl<K: 'static, V: 'static> TypedStore<K, V> {
+    /// The entries of a timeline from `first` to `last`.
+    #[inline]
+    fn entries_of(
+        &self,
+        timeline: usize,
+        first: RecordTime,
+        last: RecordTime,
+    ) -> impl DoubleEndedIterator<Item = (Slot, &V)> {
+        let index = &self.cache.timelines().by_key[timeline].1;
+        let start = index.count_before(Slot::at(first));
+        let end = match last {
+            RecordTime::MAX => index.slots.len(),
+            last => index.count_before(Slot::at(last.plus(1))),
+        };
+        let slots = index.slots.range(start..end.max(start));
+        slots.filter_map(|&(slot, entry)| Some((slot, self.cache.at(entry as usize).value()?)))
     }
 }

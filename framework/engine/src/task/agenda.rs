@@ -28,6 +28,9 @@ pub(crate) struct Agenda {
     pub(super) set_aside: Option<Fault>,
     /// Whether the task takes no record until the next wake.
     pub(crate) holds_input: bool,
+    /// Whether more is due before the current record than one record may release. The record is then undone, and comes
+    /// again once wakes have caught up with its time.
+    pub(crate) postpones_record: bool,
     stream_alarm: RecordTime,
     wall_alarm: RecordTime,
     releases_left: u32,
@@ -47,6 +50,7 @@ impl Agenda {
             limit: RecordTime::MIN,
             set_aside: None,
             holds_input: false,
+            postpones_record: false,
             stream_alarm: RecordTime::MIN,
             wall_alarm: RecordTime::MAX,
             releases_left: RELEASES,
@@ -68,7 +72,7 @@ impl Agenda {
         if let Some(time) = order_time.filter(|&time| self.believes(time)) {
             self.times.order = self.times.order.max(time);
         }
-        self.releases_left = RELEASES;
+        (self.releases_left, self.postpones_record) = (RELEASES, false);
     }
 
     /// The times to commit now. A wake that is due may have results.

@@ -6,8 +6,8 @@ use super::input::Input;
 use super::scope::Scope;
 use super::{Agenda, Desk};
 use crate::Error;
-use crate::job::Job;
 use crate::job::format_check::{self, Proof};
+use crate::job::{Job, Times};
 use crate::log::{Origin, Record};
 use crate::operators::split_origin;
 use crate::state::{Marks, Stores};
@@ -37,6 +37,12 @@ pub(super) fn process(
         input.source.push(&mut Scope { record, origin, time, headers, job, agenda, stores, encoder, outbox });
     let (mut set_aside, stop) =
         (agenda.set_aside.take(), |fault| Error::Record { origin: origin.into_owned(), fault });
+    if agenda.postpones_record && agenda.times.stream.minus(1) > before.stream {
+        stores.undo_to(&Marks::default());
+        outbox.undo_to(0);
+        agenda.times = Times { stream: agenda.times.stream.minus(1), ..before };
+        return Ok(None);
+    }
     if let Err(fault) = result {
         stores.undo_to(&Marks::default());
         outbox.undo_to(0);

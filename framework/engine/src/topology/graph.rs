@@ -52,6 +52,8 @@ pub(crate) struct SourceNode {
     pub(crate) feeds_table: bool,
     /// Whether its records take part in the task's order by time. If not, they neither wait nor are waited for.
     pub(crate) keeps_time_order: bool,
+    /// The partition count that a repartition asks for.
+    pub(crate) partitions: Option<u32>,
 }
 
 /// Work that time, and not a record, sets off in the tasks of some sources.
@@ -134,6 +136,7 @@ impl Graph {
             group: id,
             feeds_table: false,
             keeps_time_order: true,
+            partitions: None,
         });
         id
     }

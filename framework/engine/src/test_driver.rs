@@ -12,7 +12,7 @@ use crate::{Clock, DeadLetter, Embedded, Error, ManualClock, Store, Topic, Topol
 /// Each record is processed and committed before the call that pipes it returns.
 /// [`Topology`] has an example.
 pub struct TestDriver {
-    engine: Embedded,
+    pub(crate) engine: Embedded,
     clock: Arc<ManualClock>,
 }
 

@@ -5,6 +5,7 @@ mod emit_on_change;
 mod filter;
 mod map_values;
 mod output;
+mod probe;
 mod rows;
 mod source;
 mod versions;
@@ -16,6 +17,7 @@ use tidemill_api::codecs::Nullable;
 use tidemill_api::{Codec, Fault, SharedCodec};
 
 pub(crate) use self::demand::Demand;
+pub use self::probe::Probe;
 use crate::Stream;
 use crate::log::RecordTime;
 use crate::state::Stamped;

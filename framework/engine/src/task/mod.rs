@@ -4,6 +4,7 @@ mod agenda;
 mod envelope;
 mod input;
 mod inputs;
+mod inspect;
 mod intake;
 mod lanes;
 mod latest;

@@ -1,13 +1,13 @@
 use std::mem;
 
-use tidemill_api::{Fault, FaultKind, Headers};
+use tidemill_api::{Codec, Fault, FaultKind, Headers};
 
 use super::{Agenda, Delivery, Outbox};
 use crate::Topic;
 use crate::coding::{Codecs, Encoder};
 use crate::job::Job;
 use crate::log::{Offset, Origin, Record, RecordTime};
-use crate::state::Stores;
+use crate::state::{Key, Stores};
 use crate::topology::TopicId;
 
 /// All that operators may touch while one input record, or one wake, runs through them.
@@ -66,6 +66,17 @@ impl Scope<'_> {
         let record = self.encoder.record(&topic.codecs, &info.name, (key, value), self.headers)?;
         let partition = topic.route(info, (key, record.key), self.record.partition)?;
         self.outbox.deliver(id, info, &Record { partition, time: self.time, ..record }, delivery)
+    }
+
+    /// A key that is not null, as it would be written to a topic. Keys are equal if these are.
+    #[inline]
+    pub(crate) fn key_bytes<K: 'static>(
+        &mut self,
+        codec: &dyn Codec<Item = K>,
+        topic: TopicId,
+        key: &K,
+    ) -> Result<Key, Fault> {
+        Ok(Key::from_slice(self.encoder.key(codec, &self.job.topics[topic.0].name, key)?.unwrap_or_default()))
     }
 
     /// Says that an operator has no use for the record, because it is late or null. The input becomes a dead letter,

@@ -80,11 +80,11 @@ impl<K: 'static, V, K2: 'static, R, F> Left<K, V, K2, R, F> {
     }
 
     fn bytes(&self, target: &K2, scope: &mut Scope<'_>) -> Result<Key, Fault> {
-        super::key_bytes(&self.requests.1.codecs.key, self.requests.0, target, scope)
+        scope.key_bytes(&*self.requests.1.codecs.key, self.requests.0, target)
     }
 
     fn send(&self, ask: Ask, key: &K, target: &K2, scope: &mut Scope<'_>) -> Result<(), Fault> {
-        let primary_key = super::key_bytes(&self.keys, self.replies, key, scope)?;
+        let primary_key = scope.key_bytes(&*self.keys, self.replies, key)?;
         let request = Request { ask, partition: scope.record.partition, primary_key };
         scope.write(self.requests.0, &self.requests.1, (target, &request), Delivery::Each)
     }

@@ -8,7 +8,6 @@ mod right;
 use std::sync::Arc;
 
 use tidemill_api::codecs::Bytes;
-use tidemill_api::{Fault, SharedCodec};
 
 use self::left::{ForeignKey, Left};
 use self::messages::{ReplyCodec, RequestCodec};
@@ -16,9 +15,7 @@ use self::right::Right;
 use super::Kind;
 use super::placement::Placement;
 use crate::coding::Codecs;
-use crate::state::Key;
 use crate::table::Demand;
-use crate::task::Scope;
 use crate::topology::{SourceId, SourceKind, TopicId, TopicKind};
 use crate::{Stream, Table, Topic, Topology};
 
@@ -130,16 +127,4 @@ impl Topology {
         graph.run_together(&[readers, &stream.sources].concat());
         (id, stream)
     }
-}
-
-/// A key of a table, and so not null, as it is written in one of the join's topics.
-#[inline]
-fn key_bytes<K: 'static>(
-    codec: &SharedCodec<K>,
-    topic: TopicId,
-    key: &K,
-    scope: &mut Scope<'_>,
-) -> Result<Key, Fault> {
-    let bytes = scope.encoder.key(&**codec, &scope.job.topics[topic.0].name, key)?;
-    Ok(Key::from_slice(bytes.unwrap_or_default()))
 }

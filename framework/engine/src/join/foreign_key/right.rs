@@ -53,7 +53,7 @@ impl<K2: 'static, V2: 'static> Right<K2, V2> {
     }
 
     pub(super) fn on_request(&self, key: &K2, request: &Request, scope: &mut Scope<'_>) -> Result<(), Fault> {
-        let foreign_key = super::key_bytes(&self.keys, self.requests, key, scope)?;
+        let foreign_key = scope.key_bytes(&*self.keys, self.requests, key)?;
         let (link, partition) = (link(&foreign_key, &request.primary_key), request.partition.0.into());
         let subscribers = self.subscribers.open(scope);
         match request.ask {
@@ -77,7 +77,7 @@ impl<K2: 'static, V2: 'static> Right<K2, V2> {
         if !change.is_latest {
             return Ok(());
         }
-        let foreign_key = super::key_bytes(&self.keys, self.requests, key, scope)?;
+        let foreign_key = scope.key_bytes(&*self.keys, self.requests, key)?;
         let first = link(&foreign_key, &[]);
         self.broadcast(foreign_key, change.new, first, scope)
     }

@@ -63,7 +63,7 @@ impl TestDriver {
         let mut rows = tasks.iter_mut().filter(|task| task.plan == plan).filter_map(|task| {
             task.inspect(job, |scope| (table.view)(key, time, scope)).transpose()
         });
-        let row = rows.next().transpose().map_err(|fault| Error::of_store("of the table", fault))?;
+        let row = rows.next().transpose().map_err(|fault| Error::of_store("behind the table", fault))?;
         Ok(row.map(|row| row.value))
     }
 }

@@ -45,7 +45,7 @@ pub use processor::{
 pub use simulator::{Faults, Simulator};
 pub use standby::Standby;
 pub use state::{Store, StoreId};
-pub use table::{Probe, Table};
+pub use table::{GroupedTable, Probe, Table};
 pub use test_driver::{Output, TestDriver};
 pub use topic::Topic;
 pub use topology::{Stream, Topology};

@@ -9,7 +9,7 @@ use super::Kind;
 use super::stream_table::Lookup;
 use super::waiting::{Waiting, WaitingCodec};
 use crate::coding::Codecs;
-use crate::log::RecordTime;
+use crate::log::millis;
 use crate::state::{Due, Schedule, Slot, StoreSpec};
 use crate::task::{Held, Scope};
 use crate::topology::Outlet;
@@ -79,7 +79,7 @@ impl<'t, K: Clone + 'static, V: Clone + 'static> Stream<'t, K, V> {
         let stored = Codecs::new(Numbered(codecs.key.clone()), WaitingCodec(codecs.value.clone()));
         let spec = StoreSpec { name, kind: "records that wait for a table".into(), codecs: stored };
         let (results, outlet) = stream.sibling_values();
-        let (queue, grace) = (Schedule::new(&stream, spec), RecordTime(0).after(grace).0);
+        let (queue, grace) = (Schedule::new(&stream, spec), millis(grace));
         let room = Arc::new(WaitingRoom { queue, grace, codecs, lookup, outlet });
         let woken = room.clone();
         stream.on_wake(move |scope| woken.release(scope));

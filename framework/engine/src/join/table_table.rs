@@ -84,8 +84,12 @@ impl<'t, K: 'static, V: Clone + 'static> Table<'t, K, V> {
             old_values: old_values.clone(),
         };
         let (keeps_left, keeps_right, flipped) = (kind.keeps_left(), kind.keeps_right(), join.clone());
-        side(keeps_left, keeps_right, keeps_left || are_related)
-            .feed(self, right_rows, outlet.clone(), move |left, right| join(left, right));
+        side(keeps_left, keeps_right, keeps_left || are_related).feed(
+            self,
+            right_rows,
+            outlet.clone(),
+            move |left, right| join(left, right),
+        );
         side(keeps_right, keeps_left, keeps_right)
             .feed(other, left_rows, outlet, move |right, left| flipped(left, right));
         Table::new(changes, None, Some(view), old_values)

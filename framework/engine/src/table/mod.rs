@@ -1,11 +1,13 @@
 //! Tables: streams of changes to the value of each key.
 
+mod delta;
 mod demand;
 mod emit_on_change;
 mod filter;
 mod map_values;
 mod output;
 mod probe;
+mod regroup;
 mod rows;
 mod source;
 mod versions;
@@ -18,6 +20,7 @@ use tidemill_api::{Codec, Fault, SharedCodec};
 
 pub(crate) use self::demand::Demand;
 pub use self::probe::Probe;
+pub use self::regroup::GroupedTable;
 use crate::Stream;
 use crate::log::RecordTime;
 use crate::state::Stamped;

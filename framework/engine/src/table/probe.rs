@@ -60,9 +60,10 @@ impl TestDriver {
             plan.sources.iter().any(|id| Arc::ptr_eq(&job.graph.sources[id.0].source, &table.source))
         });
         let plan = plan.ok_or_else(|| Error::Topology("the table belongs to another topology".into()))?;
-        let mut rows = tasks.iter_mut().filter(|task| task.plan == plan).filter_map(|task| {
-            task.inspect(job, |scope| (table.view)(key, time, scope)).transpose()
-        });
+        let mut rows = tasks
+            .iter_mut()
+            .filter(|task| task.plan == plan)
+            .filter_map(|task| task.inspect(job, |scope| (table.view)(key, time, scope)).transpose());
         let row = rows.next().transpose().map_err(|fault| Error::of_store("behind the table", fault))?;
         Ok(row.map(|row| row.value))
     }

@@ -62,7 +62,11 @@ impl<K: 'static, V: Clone + 'static> Keep<K, V> for Rows<K, V> {
     #[inline]
     fn put(&self, key: &K, version: Version<V>, scope: &mut Scope<'_>) -> Result<Arrival, Fault> {
         let store = self.0.open(scope);
-        if version.value.is_some() { store.put(key, version)? } else { store.delete(key)? }
+        if version.value.is_some() {
+            store.put(key, version)?
+        } else {
+            store.delete(key)?
+        }
         Ok(Arrival::Latest)
     }
 }

@@ -109,7 +109,8 @@ impl<'t, K: 'static, V: Clone + 'static> Stream<'t, K, Option<V>> {
             }
             // Only a read could tell an insert, and a blind write is cheaper.
             let tells_old = demand.is_raised();
-            let old = if tells_old { rows.latest(&key, scope)?.and_then(|row| row.value.clone()) } else { None };
+            let old =
+                if tells_old { rows.latest(&key, scope)?.and_then(|row| row.value.clone()) } else { None };
             let is_latest = match rows.put(&key, Version { time, value: new.clone() }, scope)? {
                 Arrival::TooLate => return Ok(()),
                 arrival => arrival == Arrival::Latest,

@@ -11,7 +11,7 @@ use tidemill_api::Fault;
 use super::rows::{Arrival, Keep, Rows, Version};
 use crate::Stream;
 use crate::coding::Codecs;
-use crate::log::RecordTime;
+use crate::log::{RecordTime, millis};
 use crate::state::{Series, Slot, StampedCodec, StoreSpec};
 use crate::task::Scope;
 
@@ -35,7 +35,7 @@ impl<K: 'static, V: Clone + 'static> Versions<K, V> {
         codecs: &Codecs<K, Option<V>>,
         history: Duration,
     ) -> Self {
-        let history = RecordTime(0).after(history).0;
+        let history = millis(history);
         let rows = Rows::new(updates, name, "latest versions of a table's rows", codecs);
         let codecs = Codecs { key: codecs.key.clone(), value: Arc::new(StampedCodec(codecs.value.clone())) };
         let spec =

@@ -4,7 +4,8 @@ use std::sync::atomic::AtomicBool;
 use tidemill_api::codecs::{Bytes, Int64, Nullable};
 use tidemill_engine::log::{Log, MemoryLog, RecordTime, TopicInfo};
 use tidemill_engine::{
-    Embedded, Extent, Job, JobSettings, Simulator, SystemClock, Table, Topic, TopicReader, TopicWriter, Topology,
+    Embedded, Extent, Job, JobSettings, Simulator, SystemClock, Table, Topic, TopicReader, TopicWriter,
+    Topology,
 };
 
 use crate::{Event, Rows, build, driver, ends_as, events, mistake, pipe, results, rows_in, table_of, topic};
@@ -29,7 +30,8 @@ fn inner(app: &Topology) {
 }
 
 fn model(left: &Rows, right: &Rows, keeps_left: bool) -> Rows {
-    let rows = left.iter().map(|(key, value)| (key, *value, target(key, value).and_then(|to| right.get(&to))));
+    let rows =
+        left.iter().map(|(key, value)| (key, *value, target(key, value).and_then(|to| right.get(&to))));
     let rows = rows.filter(|(.., right)| keeps_left || right.is_some());
     rows.map(|(key, left, right)| (key.clone(), both(left, right.copied()))).collect()
 }
@@ -59,7 +61,8 @@ fn a_table_can_refer_to_itself() {
 
 #[test]
 fn a_result_must_be_stored_before_it_is_joined_again() {
-    let error = mistake(|app| joined(app).join(app.table("third", &topic("third")), i64::max).to(&topic("out")));
+    let error =
+        mistake(|app| joined(app).join(app.table("third", &topic("third")), i64::max).to(&topic("out")));
     assert!(error.contains("reads the rows") && error.contains("materialize"), "{error}");
     let define = |app: &Topology| {
         let stored = joined(app).with_value_codec(Int64).materialize("linked");
@@ -87,8 +90,12 @@ fn write(log: &dyn Log, events: &[Event]) {
 }
 
 fn read<K: 'static, V: 'static>(log: &dyn Log, topic: &Topic<K, V>) -> Vec<(K, V)> {
-    let (mut reader, mut all) = (TopicReader::open(log, topic.name(), Extent::Existing).unwrap(), Vec::new());
-    reader.for_each(|record| topic.decode(&record).map(|pair| all.push(pair)).map_err(tidemill_api::BoxError::from)).unwrap();
+    let (reader, mut all) = (TopicReader::open(log, topic.name(), Extent::Existing).unwrap(), Vec::new());
+    reader
+        .for_each(|record| {
+            topic.decode(&record).map(|pair| all.push(pair)).map_err(tidemill_api::BoxError::from)
+        })
+        .unwrap();
     all
 }
 
@@ -109,11 +116,13 @@ fn updates_that_overtake_their_replies_leave_no_stale_result() {
 #[test]
 fn the_tables_may_differ_in_partition_count() {
     let (log, events) = (Arc::new(MemoryLog::default()), events(1, &["left", "right"], 0..200));
-    log.create(&[("left", 5), ("right", 2), ("out", 3)].map(|(name, count)| TopicInfo::new(name, count))).unwrap();
+    log.create(&[("left", 5), ("right", 2), ("out", 3)].map(|(name, count)| TopicInfo::new(name, count)))
+        .unwrap();
     write(&*log, &events);
-    let settings = JobSettings { until_caught_up: true, ..JobSettings::new("app") };
+    let mut settings = JobSettings::new("app");
+    settings.stop_at_end = true;
     let job = Job::prepare(build(inner), settings, log.clone(), Arc::new(SystemClock)).unwrap();
-    job.run(&AtomicBool::new(false)).unwrap();
+    job.run("one", &AtomicBool::new(false)).unwrap();
     let expected = model(&rows_in("left", &events), &rows_in("right", &events), false);
     assert!(!expected.is_empty());
     assert_eq!(table_of(read(&*log, &topic("out"))), expected);
@@ -135,7 +144,8 @@ fn each_of_thousands_of_subscribers_hears_of_each_update_once_whatever_the_fault
 
         let mut heard = simulator.read(&topic("out")).unwrap();
         heard.sort_by(|a, b| a.0.cmp(&b.0));
-        let expected = (0..2500).flat_map(|number| (101..=103).map(move |n| (format!("{number:04}"), Some(n))));
+        let expected =
+            (0..2500).flat_map(|number| (101..=103).map(move |n| (format!("{number:04}"), Some(n))));
         assert!(heard.into_iter().eq(expected), "seed {seed}");
     }
 }

@@ -3,6 +3,7 @@
 
 mod foreign_key;
 mod placement;
+mod regroup;
 mod rows;
 mod stream_joins;
 mod table_joins;
@@ -81,7 +82,11 @@ fn straight(define: impl Fn(&Topology), events: &[Event]) -> Vec<(String, Option
 }
 
 /// The same under the simulator's faults.
-fn simulated(seed: u64, define: impl Fn(&Topology) + 'static, events: &[Event]) -> Vec<(String, Option<i64>)> {
+fn simulated(
+    seed: u64,
+    define: impl Fn(&Topology) + 'static,
+    events: &[Event],
+) -> Vec<(String, Option<i64>)> {
     let mut simulator = Simulator::new(seed, move || build(&define)).unwrap();
     for (name, key, value, time) in events {
         simulator.pipe_at(&topic(name), key, *value, *time).unwrap();

@@ -45,7 +45,9 @@ fn matches(partitions: u32, written: [Numbers; 2], define: impl Fn(&Topology)) -
 
 fn look_up(table: Numbers, stream: Numbers) -> impl Fn(&Topology) {
     move |app| {
-        app.stream(&stream).join_table("enrich", &app.table("rows", &table), |value, _| value).to(&topic("out"));
+        app.stream(&stream)
+            .join_table("enrich", &app.table("rows", &table), |value, _| value)
+            .to(&topic("out"));
     }
 }
 

@@ -39,8 +39,9 @@ fn a_probe_reads_a_derived_table_on_any_partition_after_a_restart() {
 
 #[test]
 fn emit_on_change_compares_mapped_values_and_remembers_them_across_a_restart() {
-    let mut driver =
-        driver(|app| app.table("rows", &topic("in")).map_values(|n| n / 10).emit_on_change().to(&topic("out")));
+    let mut driver = driver(|app| {
+        app.table("rows", &topic("in")).map_values(|n| n / 10).emit_on_change().to(&topic("out"))
+    });
     pipe(&mut driver, "in", "a", 11, 1);
     driver.restart().unwrap();
     for (time, value) in (2..).zip([Some(12), Some(20), None, None]) {
@@ -61,7 +62,8 @@ fn a_chain_of_tables_survives_faults() {
     ends_as(
         &["in"],
         |app| {
-            let renamed = app.stream(&topic("in")).select_key(|key, _| format!("#{key}")).with_key_codec(Utf8);
+            let renamed =
+                app.stream(&topic("in")).select_key(|key, _| format!("#{key}")).with_key_codec(Utf8);
             let halves = renamed.to_table("rows").map_values(|value| value / 2).with_value_codec(Int64);
             halves.materialize("halves").filter(|_, half| *half > 1).emit_on_change().to(&topic("out"));
         },

@@ -25,7 +25,9 @@ fn a_left_join_passes_a_null_key_and_sets_a_null_value_aside() {
     let keyless = |name| Topic::new(name, Nullable::new(Utf8), Nullable::new(Int64));
     let mut driver = driver(|app| {
         let (table, stream) = (app.table("rows", &keyless("table")), app.stream(&keyless("in")));
-        stream.left_join_table("joined", &table, |value, row| both(value, row.unwrap_or(0))).to(&keyless("out"));
+        stream
+            .left_join_table("joined", &table, |value, row| both(value, row.unwrap_or(0)))
+            .to(&keyless("out"));
     });
     driver.pipe(&keyless("in"), None, 4).unwrap();
     driver.pipe(&keyless("in"), Some("a".into()), None).unwrap();
@@ -82,8 +84,9 @@ fn a_grace_needs_as_much_history() {
 fn joined(events: &[Event]) -> Vec<(String, Option<i64>)> {
     let row = |key, time| events.iter().rfind(|row| row.0 == "table" && row.1 == key && row.3 <= time)?.2;
     let records = events.iter().filter(|event| event.0 == "in");
-    let results = records
-        .filter_map(|(_, key, value, time)| Some((key.clone(), Some(both(*value, row(key.clone(), *time)?)?))));
+    let results = records.filter_map(|(_, key, value, time)| {
+        Some((key.clone(), Some(both(*value, row(key.clone(), *time)?)?)))
+    });
     by_key(results.collect())
 }
 

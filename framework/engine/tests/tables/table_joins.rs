@@ -51,7 +51,9 @@ fn an_outer_join_ends_with_the_keys_of_either() {
 fn a_join_of_a_join_has_the_latest_of_three_timestamps() {
     let mut driver = driver(|app| {
         let [left, right] = sides(app);
-        left.join(right, i64::wrapping_add).join(app.table("third", &topic("third")), i64::wrapping_add).to(&topic("out"));
+        left.join(right, i64::wrapping_add)
+            .join(app.table("third", &topic("third")), i64::wrapping_add)
+            .to(&topic("out"));
     });
     pipe(&mut driver, "left", "a", 1, 10);
     pipe(&mut driver, "right", "a", 20, 30);
@@ -82,5 +84,8 @@ fn a_table_joined_with_one_derived_from_it_loses_its_deleted_rows() {
 #[test]
 fn such_a_join_must_be_stored_before_its_previous_values_are_used() {
     let error = mistake(|app| self_joined(app).map_values(|n| -n).emit_on_change().to(&topic("out")));
-    assert!(error.contains("emit_on_change needs the previous values") && error.contains("materialize"), "{error}");
+    assert!(
+        error.contains("emit_on_change needs the previous values") && error.contains("materialize"),
+        "{error}"
+    );
 }

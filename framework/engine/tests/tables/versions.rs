@@ -75,7 +75,7 @@ fn old_versions_leave_the_store_even_if_their_key_is_never_used_again() {
     }
     let versions = |simulator: &mut Simulator| {
         simulator.settle().unwrap();
-        let changelog = Topic::new("simulation-rows-history-changelog", Bytes, Nullable::new(Bytes));
+        let changelog = Topic::new("simulated-rows-history-changelog", Bytes, Nullable::new(Bytes));
         let entries = BTreeMap::from_iter(simulator.read(&changelog).unwrap());
         entries.iter().filter(|(key, value)| !key.is_empty() && value.is_some()).count()
     };

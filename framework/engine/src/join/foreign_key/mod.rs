@@ -86,7 +86,8 @@ impl<'t, K: 'static, V: 'static> Table<'t, K, V> {
         let codecs = Codecs::new(other.changes.key_codec_for(name), RequestCodec);
         let mut request_topic = Topic::of(&format!("{name}-subscriptions"), codecs);
         request_topic.partitioner = other.changes.keys.partitioner.clone();
-        let (request_id, requests) = topology.loop_leg(&request_topic, &self.changes.sources, &other.changes.sources);
+        let (request_id, requests) =
+            topology.loop_leg(&request_topic, &self.changes.sources, &other.changes.sources);
 
         let keys = self.changes.key_codec_for(name);
         let reply_codec = Arc::new(ReplyCodec(topology.need(other.codec.clone(), name, "value")));
@@ -103,7 +104,8 @@ impl<'t, K: 'static, V: 'static> Table<'t, K, V> {
 
         let (changes, outlet) = self.changes.alongside(&replies);
         let (rows, requests) = (self.view_for(name), (request_id, request_topic));
-        let left = Arc::new(Left { kind, keys, rows, foreign_key, requests, replies: reply_id, join, outlet });
+        let left =
+            Arc::new(Left { kind, keys, rows, foreign_key, requests, replies: reply_id, join, outlet });
         let answered = left.clone();
         replies.end(move |key, reply, scope| answered.on_reply(key, reply, scope));
         self.changes.end(move |key, change, scope| left.on_change(key, change, scope));

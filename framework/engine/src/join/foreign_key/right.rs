@@ -11,7 +11,9 @@ use crate::Stream;
 use crate::coding::{Codecs, decode};
 use crate::join::waiting::{Waiting, WaitingCodec};
 use crate::log::{Partition, Record, RecordTime};
-use crate::state::{Key, Keyed, Schedule, Slot, Stamped, StampedCodec, StoreSpec, prefix_end, write_delimited};
+use crate::state::{
+    Key, Keyed, Schedule, Slot, Stamped, StampedCodec, StoreSpec, prefix_end, write_delimited,
+};
 use crate::table::{Change, View};
 use crate::task::Scope;
 use crate::topology::TopicId;
@@ -48,7 +50,8 @@ impl<K2: 'static, V2: 'static> Right<K2, V2> {
             kind: "unfinished answers of a foreign-key join".into(),
             codecs: Codecs::new(Bytes, StampedCodec(Arc::new(WaitingCodec(Arc::new(Bytes))))),
         };
-        let (subscribers, unfinished) = (Keyed::new(changes, subscribers), Schedule::new(changes, unfinished));
+        let (subscribers, unfinished) =
+            (Keyed::new(changes, subscribers), Schedule::new(changes, unfinished));
         Self { keys: changes.key_codec_for(name), rows, requests, replies, subscribers, unfinished }
     }
 
@@ -120,7 +123,8 @@ impl<K2: 'static, V2: 'static> Right<K2, V2> {
             page.push((link, Partition(partition as u32)));
         }
         if let Some(next) = next {
-            let rest = Stamped { time: scope.time, value: Waiting { headers: scope.headers.into(), value: next } };
+            let rest =
+                Stamped { time: scope.time, value: Waiting { headers: scope.headers.into(), value: next } };
             self.unfinished.entry(scope, AT_ONCE, &foreign_key.to_vec())?.put(rest)?;
         }
         if page.is_empty() {

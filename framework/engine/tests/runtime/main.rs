@@ -9,6 +9,7 @@ mod scale_out;
 mod simulation;
 mod start_up;
 mod stores;
+mod time_order;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

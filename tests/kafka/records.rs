@@ -4,7 +4,7 @@ use sensors_formats::Format;
 use tidemill::log::{Log, Offset, Origin, Partition, Record, RecordTime, Retention, TopicInfo};
 use tidemill::{Header, HeadersBuf};
 
-use crate::common::{Model, events};
+use crate::common::{Model, events, seed};
 use crate::rig::{PARTITIONS, Rig, brokers};
 
 fn reading(second: u32) -> Vec<u8> {
@@ -114,4 +114,28 @@ fn batches_fit_a_result_topic_with_a_small_size_limit() {
     rig.send(Format::JsonIso, events(2, 10).take(3000).inspect(|event| model.apply(event)));
     rig.run_to_end(&[]).success();
     model.check(rig.results(Format::JsonIso), "small batches");
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn a_keyless_backlog_on_all_partitions_is_put_back_in_time_order() {
+    const SENSORS: u32 = 50;
+    const READINGS: u32 = 120_000;
+    let (rig, mut random) = (Rig::new("keyless"), fastrand::Rng::with_seed(seed()));
+    let (mut writer, mut partition) = (rig.writer(), Partition(0));
+    for second in 0..READINGS {
+        // In runs, as a producer's batches are, and far more often on one partition than on the others.
+        if random.u32(..100) == 0 {
+            partition = Partition(random.u32(..3 * PARTITIONS).min(PARTITIONS - 1));
+        }
+        let reading = format!(r#"{{"id":"s{}","time":{second},"position":"on"}}"#, second % SENSORS);
+        let time = RecordTime(1);
+        writer
+            .send_record(&Record { partition, time, value: Some(reading.as_bytes()), ..Record::default() })
+            .unwrap();
+    }
+    writer.flush().unwrap();
+    rig.run_to_end(&["--threads", "2", "--memory", "32MiB"]).success();
+    assert_eq!(rig.dead_letters().first(), None);
+    assert_eq!(rig.read(&rig.output, |_| ()).len(), (READINGS - SENSORS) as usize);
 }

@@ -35,6 +35,8 @@ pub(crate) struct Note {
     pub(crate) times: Times,
     /// For each lane of a repartition topic, the first offset that is not finished. Without any, it is the checkpoint's.
     pub(crate) lanes: Vec<Offset>,
+    /// The offset behind the last record that has been forwarded to its own task and has not arrived.
+    pub(crate) detour: Option<Offset>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +47,8 @@ struct Stored {
     woken: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     owed: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detour: Option<u64>,
     /// How far each is past the checkpoint, in hexadecimal.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     lanes: String,
@@ -59,11 +63,11 @@ impl Note {
         let [stream, order, woken] =
             [stored.stream, stored.order, stored.woken].map(|time| time.map_or(RecordTime::MIN, RecordTime));
         let times = Times { stream, order, woken, owed: stored.owed.map(RecordTime) };
-        Some(Self { decoded: stored.decoded, times, lanes })
+        Some(Self { decoded: stored.decoded, times, lanes, detour: stored.detour.map(Offset) })
     }
 
     pub(crate) fn at(self, offset: Offset) -> Checkpoint {
-        let Self { decoded, times: Times { stream, order, woken, owed }, lanes } = self;
+        let Self { decoded, times: Times { stream, order, woken, owed }, lanes, detour } = self;
         let [stream, order, woken] =
             [stream, order, woken].map(|time| (time != RecordTime::MIN).then_some(time.0));
         let ahead = lanes.iter().map(|lane| format!("{:x}", lane.0 - offset.0));
@@ -71,7 +75,15 @@ impl Note {
             true => String::new(),
             false => ahead.collect::<Vec<_>>().join(" "),
         };
-        let stored = Stored { decoded, stream, order, woken, owed: owed.map(|time| time.0), lanes };
+        let stored = Stored {
+            decoded,
+            stream,
+            order,
+            woken,
+            owed: owed.map(|time| time.0),
+            detour: detour.map(|at| at.0),
+            lanes,
+        };
         Checkpoint { offset, note: format!("{PREFIX}{}", serde_json::json!(stored)) }
     }
 }
@@ -84,7 +96,8 @@ mod tests {
     fn version_1_is_read_and_the_most_lanes_fit_a_brokers_limit() {
         let note = r#"tidemill/1 {"decoded":"utf8","stream":9,"order":8,"woken":null,"lanes":"0 1f"}"#.into();
         let times = Times { stream: RecordTime(9), order: RecordTime(8), ..Times::default() };
-        let mut expected = Note { decoded: "utf8".into(), times, lanes: vec![Offset(100), Offset(131)] };
+        let mut expected =
+            Note { decoded: "utf8".into(), times, lanes: vec![Offset(100), Offset(131)], detour: None };
         assert_eq!(Note::read(&Checkpoint { offset: Offset(100), note }), Some(expected.clone()));
 
         expected.lanes = vec![Offset(250_000_000); MAX_LANES as usize];

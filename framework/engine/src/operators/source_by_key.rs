@@ -14,7 +14,8 @@ const ORIGIN: &str = "tidemill.origin";
 impl Topology {
     /// Reads a topic whose records may be on any partition, and keys each by `key_of`.
     ///
-    /// A record that already has that key, and is on its partition, is processed in place. Any other is first
+    /// A record that already has that key, and is on its partition, is processed in place, unless it would
+    /// overtake an earlier one of that partition. Any other is first
     /// forwarded through `<application-id>-<name>-repartition`, so one key never has two states.
     /// It travels unchanged: a dead letter still has its first origin and its bytes. Forwarded records are put back
     /// in the order of their timestamps, or of [`Topic::ordered_by`].
@@ -46,7 +47,8 @@ impl Topology {
         let mut graph = self.graph.borrow_mut();
         let external = graph.topic(TopicKind::External, topic.name());
         let detour = graph.topic(TopicKind::Repartition, name);
-        let (mut stream, outlet) = Stream::new(self, vec![graph.next_source()]);
+        let source = graph.next_source();
+        let (mut stream, outlet) = Stream::new(self, vec![source]);
         let key_codec = Arc::new(key_codec);
         stream.keys = Keys::at_home(key_codec.clone(), None);
         stream.values = Some(topic.codecs.value.clone());
@@ -61,9 +63,16 @@ impl Topology {
             let (here, topic) = (scope.record.partition, &scope.job.topics[external.0]);
             let bytes = scope.encoder.key(&*key_codec, &topic.name, &key)?;
             let home = topic.route(bytes.map(|bytes| key_codec.partitioned_part(bytes)), here);
+            if home != here {
+                return forward(scope, detour, home);
+            }
             // One that is here by chance takes the detour too, or it would overtake earlier ones of its key.
-            let stays = home == here && (bytes == scope.record.key || topic.partitions == 1);
-            if stays { outlet.push(key, value, scope) } else { forward(scope, detour, home) }
+            let (detours, own) = (&mut scope.agenda.detours[source.0], bytes.unwrap_or_default());
+            if topic.partitions == 1 || bytes == scope.record.key && !detours.has_pending(own) {
+                return outlet.push(key, value, scope);
+            }
+            detours.leave(own, scope.origin.offset);
+            forward(scope, detour, home)
         };
         let first = graph.add_source(
             external,

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use tidemill_api::Fault;
 
+use super::detours::Detours;
+use super::input::Input;
 use crate::job::Times;
 use crate::log::RecordTime;
 
@@ -31,6 +33,8 @@ pub(crate) struct Agenda {
     /// Whether more is due before the current record than one record may release. The record is then undone, and comes
     /// again once wakes have caught up with its time.
     pub(crate) postpones_record: bool,
+    /// By source.
+    pub(crate) detours: Vec<Detours>,
     stream_alarm: RecordTime,
     wall_alarm: RecordTime,
     releases_left: u32,
@@ -38,8 +42,12 @@ pub(crate) struct Agenda {
 
 impl Agenda {
     /// One on which a wake is due.
-    pub(super) fn new(times: Times) -> Self {
+    pub(super) fn new(times: Times, inputs: &[Input]) -> Self {
+        let mut detours =
+            vec![Detours::default(); inputs.iter().map(|input| input.id.0 + 1).max().unwrap_or(0)];
+        inputs.iter().for_each(|input| detours[input.id.0] = Detours::new(input.committed_detour));
         Self {
+            detours,
             times,
             wall: RecordTime::MIN,
             wall_woken: RecordTime::MIN,
@@ -69,7 +77,7 @@ impl Agenda {
         if self.believes(time) {
             self.times.stream = self.times.stream.max(time);
         }
-        if let Some(time) = order_time.filter(|&time| self.believes(time)) {
+        if let Some(time) = order_time.filter(|&time| time <= self.limit) {
             self.times.order = self.times.order.max(time);
         }
         (self.releases_left, self.postpones_record) = (RELEASES, false);
@@ -153,7 +161,7 @@ impl Agenda {
     }
 
     #[inline]
-    pub(super) fn believes(&self, time: RecordTime) -> bool {
+    fn believes(&self, time: RecordTime) -> bool {
         time.0 >= 0 && time <= self.limit
     }
 

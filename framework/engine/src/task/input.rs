@@ -8,7 +8,7 @@ use super::vouch::{Head, Vouch, Vouches};
 use crate::Error;
 use crate::feed::Feed;
 use crate::job::format_check::Proof;
-use crate::job::{Job, Note, Round, Sounding, Times};
+use crate::job::{Job, Note, Round, Sounding};
 use crate::log::{Batch, Checkpoint, LogError, Offset, Reader, RecordTime, TopicPartition};
 use crate::operators::Source;
 use crate::topology::{SourceId, SourceKind};
@@ -18,13 +18,15 @@ pub(super) struct Input {
     pub(super) id: SourceId,
     pub(super) at: TopicPartition,
     pub(super) source: Arc<dyn Source>,
-    pub(super) forwarded: bool,
+    /// The source whose records it brings, if it does so unchanged.
+    pub(super) forwards: Option<SourceId>,
     /// See [`Inflow`](crate::job::Inflow).
     pub(super) is_ordered: bool,
     pub(super) is_loop: bool,
     pub(super) intake: Intake,
     /// For each queue.
     committed: Vec<Offset>,
+    pub(super) committed_detour: Option<Offset>,
     /// For each queue, the offset of a head and its time, so that no head is decoded again for it.
     times: Vec<(Offset, RecordTime)>,
     /// For each lane, or for the partition if it has none.
@@ -47,7 +49,7 @@ impl Input {
             return Err(out_of_range(job, &at, offset, held));
         }
         let (node, inflow) = (&job.graph.sources[id.0], &job.inflows[id.0]);
-        let mut committed = checkpoint.and_then(Note::read).unwrap_or_default().lanes;
+        let Note { lanes: mut committed, detour, .. } = checkpoint.and_then(Note::read).unwrap_or_default();
         let queues = if inflow.is_ordered { inflow.lanes.len() } else { 1 };
         committed.resize(committed.len().max(queues).max(1), offset);
 
@@ -63,7 +65,8 @@ impl Input {
             id,
             at,
             source: node.source.clone(),
-            forwarded: matches!(node.kind, SourceKind::Forwarded(_)),
+            forwards: if let SourceKind::Forwarded(external) = node.kind { Some(external) } else { None },
+            committed_detour: detour,
             is_ordered: inflow.is_ordered,
             is_loop: inflow.is_loop,
             intake,
@@ -99,7 +102,7 @@ impl Input {
                 let own =
                     self.intake.head(lane).and_then(|record| self.source.order_time(&self.at.topic, &record));
                 (*offset, *time) =
-                    (head, own.filter(|&time| agenda.believes(time)).unwrap_or(RecordTime::MIN));
+                    (head, own.filter(|&time| time <= agenda.limit).unwrap_or(RecordTime::MIN));
             }
             if earliest.is_none_or(|(_, known_offset, known_time)| (*time, head) < (known_time, known_offset))
             {
@@ -156,13 +159,15 @@ impl Input {
         !self.intake.positions().eq(self.committed.iter().copied())
     }
 
-    pub(super) fn checkpoint(&self, times: Times) -> (TopicPartition, Checkpoint) {
+    pub(super) fn checkpoint(&self, agenda: &Agenda) -> (TopicPartition, Checkpoint) {
         let lanes: Vec<_> = self.intake.positions().collect();
         let offset = lanes.iter().copied().min().unwrap_or_default();
-        (self.at.clone(), Note { decoded: self.proof.format().to_owned(), times, lanes }.at(offset))
+        let (times, detour) = (agenda.settled_times(), agenda.detours[self.id.0].pending());
+        (self.at.clone(), Note { decoded: self.proof.format().to_owned(), times, lanes, detour }.at(offset))
     }
 
-    pub(super) fn mark_committed(&mut self) {
+    pub(super) fn mark_committed(&mut self, agenda: &Agenda) {
+        self.committed_detour = agenda.detours[self.id.0].pending();
         self.committed = self.intake.positions().collect();
     }
 

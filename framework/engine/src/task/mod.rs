@@ -1,6 +1,7 @@
 //! A task: one partition of a sub-topology, with its inputs and its part of the stores.
 
 mod agenda;
+mod detours;
 mod envelope;
 mod input;
 mod inputs;
@@ -98,9 +99,9 @@ impl Task {
             anchor: anchor.clone(),
             stores,
             plan: index,
+            agenda: Agenda::new(times.unwrap_or_default(), &inputs),
             inputs: Inputs::new(job, inputs),
             lanes: job.lanes_of(index, anchor.partition),
-            agenda: Agenda::new(times.unwrap_or_default()),
             committed_times: times.unwrap_or_default(),
             last_record: RecordTime::MIN,
             drift: RecordTime::MIN,
@@ -238,7 +239,7 @@ impl Task {
 
     /// How far each input has come.
     pub(crate) fn checkpoints(&self) -> impl Iterator<Item = (TopicPartition, Checkpoint)> {
-        self.inputs.iter().map(|input| input.checkpoint(self.agenda.settled_times()))
+        self.inputs.iter().map(|input| input.checkpoint(&self.agenda))
     }
 
     /// Sends each key that has changed to its changelog, once.
@@ -276,13 +277,13 @@ impl Task {
         }
         (self.has_committed, self.has_output, self.committed_times) =
             (true, false, self.agenda.settled_times());
-        self.inputs.iter_mut().for_each(Input::mark_committed);
+        self.inputs.iter_mut().for_each(|input| input.mark_committed(&self.agenda));
     }
 
     /// Returns to the last commit.
     pub(crate) fn roll_back(&mut self) {
         self.stores.iter_mut().for_each(|(_, store)| store.roll_back());
-        (self.agenda, self.has_output) = (Agenda::new(self.committed_times), false);
+        (self.agenda, self.has_output) = (Agenda::new(self.committed_times, &self.inputs), false);
         self.inputs.roll_back();
     }
 }

@@ -28,7 +28,8 @@ pub(super) fn process(
     let Some(mut record) = input.intake.head(lane) else { return Ok(None) };
     let offset = record.offset;
     let read_at = Origin { topic: &*input.at.topic, partition: record.partition, offset };
-    let origin = if input.forwarded { split_origin(&mut record).unwrap_or(read_at) } else { read_at };
+    let origin =
+        if input.forwards.is_some() { split_origin(&mut record).unwrap_or(read_at) } else { read_at };
 
     let (Desk { encoder, outbox }, Record { time, headers, .. }, before) = (desk, record, agenda.times);
     stores.begin_record();
@@ -60,6 +61,9 @@ pub(super) fn process(
         outbox.undo_to(0);
         agenda.times = before;
         return Err(stop(fault));
+    }
+    if let Some(external) = input.forwards.filter(|_| origin.partition == input.at.partition) {
+        agenda.detours[external.0].come_back(origin.offset);
     }
     input.intake.advance(lane, offset);
     outbox.tally.records += 1;

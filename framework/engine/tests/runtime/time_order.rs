@@ -152,3 +152,18 @@ fn more_upstream_tasks_than_can_be_merged_are_refused() {
     let error = run_to_end(&log_with(451), keyless()).unwrap_err().to_string();
     assert_eq!(error, "451 tasks write to app-by-key-repartition, and at most 450 can be merged by time");
 }
+
+#[test]
+fn a_keyed_record_does_not_overtake_a_keyless_one_of_its_partition_under_faults() {
+    for seed in seeds() {
+        let (mut simulator, mut random) =
+            (Simulator::new(seed, keyless).unwrap(), fastrand::Rng::with_seed(seed));
+        for time in (7..1400).step_by(7) {
+            let key = (random.u32(..20) > 0).then_some("0");
+            append_at(simulator.log(), "in", Partition::of_key(b"0", 4).0, key, time);
+            simulator.run(random.u32(..40)).unwrap();
+        }
+        simulator.settle().unwrap();
+        assert_in_order(simulator.read(&sums()).unwrap(), 199, &format!("seed {seed}"));
+    }
+}

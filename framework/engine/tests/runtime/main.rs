@@ -3,6 +3,7 @@
 
 mod exactly_once;
 mod format_check;
+mod idle;
 mod local_state;
 mod machine;
 mod scale_out;

@@ -66,14 +66,18 @@ impl<T> Errand<T> {
 
     /// The result, once, if it is ready. A panic of the work goes on in the caller.
     pub(crate) fn take(&self) -> Option<T> {
-        let result = self.0.try_lock().ok()?.result.take()?;
-        Some(result.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+        self.0.try_lock().ok()?.take_result()
     }
 
     /// Waits for the result, unless it has been taken.
     pub(crate) fn wait(self) -> Option<T> {
         self.finish();
-        let result = self.0.lock().unwrap_or_else(PoisonError::into_inner).result.take()?;
-        Some(result.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take_result()
+    }
+}
+
+impl<T> Progress<T> {
+    fn take_result(&mut self) -> Option<T> {
+        Some(self.result.take()?.unwrap_or_else(|panic| panic::resume_unwind(panic)))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::thread;
 
 pub use self::data_dir::DataDir;
-use crate::log::{Log, MemoryLog, Offset, Record, RecordTime, TopicInfo, TopicPartition};
+use crate::log::{Log, MemoryLog, Offset, Record, RecordTime, TopicPartition};
 use crate::topology::TopicKind;
 use crate::{
     Clock, DeadLetter, Error, Extent, Job, JobSettings, SystemClock, Topic, TopicReader, TopicWriter,
@@ -85,9 +85,7 @@ impl Embedded {
         partitions: u32,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, Error> {
-        for topic in topology.graph.borrow().topics.iter().filter(|topic| topic.kind == TopicKind::External) {
-            log.create(&[TopicInfo::new(&topic.full_name(NAME), partitions)])?;
-        }
+        topology.create_external_topics(&*log, partitions)?;
         // The caller still has the input, so dead letters drain nothing.
         let settings = JobSettings { check_formats: false, ..settings };
         let job = Job::prepare(topology, settings, log, clock)?;

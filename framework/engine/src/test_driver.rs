@@ -4,7 +4,7 @@ use std::time::Duration;
 use tidemill_api::codecs::Bytes;
 use tidemill_api::{HeadersBuf, KeyValueStore};
 
-use crate::log::{Origin, Partition, Record, RecordTime};
+use crate::log::{Partition, Record, RecordTime};
 use crate::{Clock, DeadLetter, Embedded, Error, ManualClock, Store, Topic, Topology};
 
 /// Tests a topology: the real engine on the in-memory log, with a manual clock.
@@ -88,9 +88,7 @@ impl TestDriver {
     ) -> Result<Vec<Output<K, V>>, Error> {
         let mut outputs = Vec::new();
         self.engine.take(topic.name(), |record| {
-            let Record { partition, offset, time, headers, .. } = record;
-            let origin = Origin { topic: topic.name().to_owned(), partition, offset };
-            let (key, value) = topic.decode(&record).map_err(|fault| Error::Record { origin, fault })?;
+            let (Record { partition, time, headers, .. }, (key, value)) = (record, topic.read(&record)?);
             outputs.push(Output { key, value, partition, time, headers: headers.into() });
             Ok::<_, Error>(())
         })?;

@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use tidemill_api::{BoxError, Codec, Fault};
 
+use crate::Error;
 use crate::coding::Codecs;
-use crate::log::{Partition, Record, RecordTime, TopicInfo};
+use crate::log::{Origin, Partition, Record, RecordTime, TopicInfo};
 
 /// A topic's name, with the codecs of its keys and values.
 ///
@@ -116,6 +117,12 @@ impl<K: 'static, V: 'static> Topic<K, V> {
     /// Decodes one of its records.
     pub fn decode(&self, record: &Record<'_>) -> Result<(K, V), Fault> {
         self.codecs.decode(&self.name, record)
+    }
+
+    /// The same with an error that says where the record is.
+    pub(crate) fn read(&self, record: &Record<'_>) -> Result<(K, V), Error> {
+        let origin = Origin { topic: self.name(), partition: record.partition, offset: record.offset };
+        self.decode(record).map_err(|fault| Error::Record { origin: origin.into_owned(), fault })
     }
 }
 

@@ -9,8 +9,7 @@ use super::faulty_log::FaultyLog;
 use super::process::{Process, worker_name};
 use crate::background::Background;
 use crate::job::{Round, Sounding};
-use crate::log::{Log, MemoryLog, TopicInfo};
-use crate::topology::TopicKind;
+use crate::log::MemoryLog;
 use crate::{Error, Job, JobSettings, ManualClock, Topology};
 
 const MAX_WORKERS: usize = 2;
@@ -43,10 +42,7 @@ impl Cluster {
         topology: Box<dyn Fn() -> Topology>,
     ) -> Result<Self, Error> {
         let log = MemoryLog::default();
-        for topic in topology().graph.borrow().topics.iter().filter(|topic| topic.kind == TopicKind::External)
-        {
-            log.create(&[TopicInfo::new(&topic.full_name(""), partitions)])?;
-        }
+        topology().create_external_topics(&log, partitions)?;
         let random = fastrand::Rng::with_seed(seed);
         let chance = Arc::new(Mutex::new(Chance { random, faults: Faults::default(), is_calm: false }));
         let mut cluster = Self {

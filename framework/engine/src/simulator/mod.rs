@@ -6,7 +6,7 @@ mod process;
 
 use self::cluster::Cluster;
 pub use self::fate::Faults;
-use crate::log::{MemoryLog, Origin, Record, RecordTime};
+use crate::log::{MemoryLog, Record, RecordTime};
 use crate::{Clock, DeadLetter, Error, Extent, Topic, TopicReader, TopicWriter, Topology};
 
 /// The most events that follow a record.
@@ -107,13 +107,7 @@ impl Simulator {
 
     /// All that has been committed to a topic. Each partition's records are in order.
     pub fn read<K: 'static, V: 'static>(&self, topic: &Topic<K, V>) -> Result<Vec<(K, V)>, Error> {
-        self.read_with(topic.name(), |record| {
-            let origin = Origin { topic: topic.name(), partition: record.partition, offset: record.offset };
-            topic
-                .decode(record)
-                .map(Some)
-                .map_err(|fault| Error::Record { origin: origin.into_owned(), fault })
-        })
+        self.read_with(topic.name(), |record| topic.read(record).map(Some))
     }
 
     /// All dead letters that have been committed.

@@ -8,6 +8,8 @@ use std::cell::RefCell;
 pub(crate) use graph::{Graph, SourceId, SourceKind, SourceNode, StoreNode, TopicId, TopicKind, WakeNode};
 pub(crate) use stream::Outlet;
 pub use stream::Stream;
+
+use crate::log::{Log, LogError, TopicInfo};
 pub(crate) use time_rules::TimeRules;
 pub(crate) use wire::Keys;
 
@@ -37,6 +39,15 @@ impl Topology {
     /// A topology with nothing in it.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// For a log that only this process uses, where nobody else could make the topics that it reads and writes.
+    pub(crate) fn create_external_topics(&self, log: &dyn Log, partitions: u32) -> Result<(), LogError> {
+        let graph = self.graph.borrow();
+        let external = graph.topics.iter().filter(|topic| topic.kind == TopicKind::External);
+        log.create(
+            &external.map(|topic| TopicInfo::new(&topic.full_name(""), partitions)).collect::<Vec<_>>(),
+        )
     }
 
     /// Notes why the job cannot start.

@@ -105,16 +105,22 @@ impl Replica {
     pub(crate) fn check(&self) -> Result<(), Error> {
         match &self.condition {
             Condition::Unopened | Condition::Sound => Ok(()),
-            Condition::Outdated(reason) | Condition::Failed(TableError::Damaged(reason)) => {
-                Err(Error::LocalCopy(format!("{}: {reason}", self.changelog)))
-            }
-            Condition::Failed(TableError::Unusable(reason)) => Err(Error::Disk(reason.clone())),
+            Condition::Outdated(reason) => Err(self.error(&TableError::Damaged(reason.clone()))),
+            Condition::Failed(error) => Err(self.error(error)),
         }
     }
 
     /// Remembers the failure, because user code may swallow the error and go on without the value.
-    pub(crate) fn fail(&mut self, error: TableError) -> Error {
-        self.condition = Condition::Failed(error);
-        self.check().err().unwrap_or_else(|| Error::LocalCopy(self.changelog.to_string()))
+    pub(crate) fn fail(&mut self, failure: TableError) -> Error {
+        let error = self.error(&failure);
+        self.condition = Condition::Failed(failure);
+        error
+    }
+
+    fn error(&self, failure: &TableError) -> Error {
+        match failure {
+            TableError::Damaged(reason) => Error::LocalCopy(format!("{}: {reason}", self.changelog)),
+            TableError::Unusable(reason) => Error::Disk(reason.clone()),
+        }
     }
 }

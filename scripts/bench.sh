@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the sensor job and its Kafka Streams twin in turn on a fresh broker, and compares them.
-# Usage: bench.sh [throughput | large-state | restore | latency] [OPTIONS]. For the options, pass --help.
+# Runs jobs and their Kafka Streams twins in turn on a fresh broker, and compares them.
+# Usage: bench.sh [throughput | large-state | restore | latency | operators] [OPTIONS]. For the options, pass --help.
 # It needs Linux, about 10 GB of disk and an otherwise idle machine.
 set -euo pipefail
 source "$(dirname "$0")/kafka/lib.sh"
@@ -17,5 +17,5 @@ choose_kafka_port
 kafka_settings='group.initial.rebalance.delay.ms=3000
 log.cleaner.enable=false' start_kafka
 "$java" -version 2>&1 | head -n 1
-"$target/release/versus" --brokers "127.0.0.1:$kafka_port" --program "$target/release/sensors" \
+"$target/release/versus" --brokers "127.0.0.1:$kafka_port" --programs "$target/release" \
   --java "$java" --classpath "$baseline:$baseline/*" "${@:-throughput}"

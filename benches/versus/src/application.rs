@@ -4,13 +4,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use sensors::job::Results;
-use sensors_formats::{Codecs, Format};
+use sensors_formats::Codecs;
 use tempfile::TempDir;
-use tidemill::log::{Log, TopicInfo, TopicPartition};
+use tidemill::log::{Log, TopicInfo};
 use tidemill::{BoxError, Extent, KafkaLog, TopicReader};
 
-use crate::cluster::{Cluster, connect_as};
-use crate::contender::{Assignment, Contender};
+use crate::cluster::{Cluster, connect_as, partitions_of};
+use crate::contender::{Assignment, Contender, Work};
 use crate::digest::Digest;
 use crate::input::Input;
 use crate::job::Job;
@@ -19,39 +19,55 @@ const LONGEST_SESSION: Duration = Duration::from_secs(60);
 
 pub(crate) struct Application<'a> {
     cluster: &'a Cluster,
-    input: TopicInfo,
-    format: Format,
+    work: Work,
+    pub(crate) inputs: Vec<TopicInfo>,
     /// Its name is the application id too, and so the prefix of the internal topics.
-    output: TopicInfo,
+    pub(crate) output: TopicInfo,
     group: KafkaLog,
     state_dir: TempDir,
 }
 
 impl<'a> Application<'a> {
+    /// The sensor job on these readings.
     pub(crate) fn create(input: &Input<'a>) -> Result<Self, BoxError> {
-        let Input { cluster, format, .. } = *input;
+        Self::doing(Work::Sensors { input: input.topic.clone(), format: input.format }, input.cluster)
+    }
+
+    /// A shop job gets empty input topics of its own.
+    pub(crate) fn doing(work: Work, cluster: &'a Cluster) -> Result<Self, BoxError> {
         let output = cluster.create_topic("results")?;
+        let inputs = match &work {
+            Work::Sensors { input, .. } => vec![input.clone()],
+            Work::Shop(job) => {
+                let names = job.sources().iter().map(|source| source.topic(&output.name));
+                names.map(|name| TopicInfo::new(&name, output.partitions)).collect()
+            }
+        };
+        cluster.log.create(&inputs)?;
         let group = connect_as(&cluster.options, &output.name)?;
-        Ok(Self { cluster, input: input.topic.clone(), format, output, group, state_dir: TempDir::new()? })
+        Ok(Self { cluster, work, inputs, output, group, state_dir: TempDir::new()? })
     }
 
     /// See [`Assignment::readings`].
     pub(crate) fn start(&self, contender: &Contender, readings: Option<u64>) -> Result<Job, BoxError> {
         let assignment = Assignment {
             application_id: &self.output.name,
-            input: &self.input.name,
             output: &self.output.name,
-            format: self.format,
             state_dir: self.state_dir.path(),
+            work: &self.work,
             readings,
         };
         Job::start(contender.command(&self.cluster.options, &assignment))
     }
 
-    /// How many readings of each partition are committed, once no commit is under way.
+    /// How many records of each input partition are committed, once no commit is under way.
     pub(crate) fn committed(&self) -> Result<Vec<u64>, BoxError> {
-        let partitions: Vec<TopicPartition> = self.input.all_partitions().collect();
-        let checkpoints = self.group.checkpoints(&partitions)?;
+        self.committed_of(&self.inputs)
+    }
+
+    /// The same for any topics that it reads.
+    pub(crate) fn committed_of(&self, topics: &[TopicInfo]) -> Result<Vec<u64>, BoxError> {
+        let checkpoints = self.group.checkpoints(&partitions_of(topics))?;
         Ok(checkpoints.into_iter().map(|at| at.map_or(0, |at| at.offset.0)).collect())
     }
 
@@ -85,10 +101,11 @@ impl<'a> Application<'a> {
     }
 
     pub(crate) fn results(&self) -> Result<Results, BoxError> {
-        Ok(sensors::job::results(&self.output.name, Codecs::default().state_duration(self.format)?))
+        let Work::Sensors { format, .. } = self.work else { return Err("it is not the sensor job".into()) };
+        Ok(sensors::job::results(&self.output.name, Codecs::default().state_duration(format)?))
     }
 
-    /// Of all results so far.
+    /// Of all the sensor job's results so far.
     pub(crate) fn digest(&self) -> Result<Digest, BoxError> {
         let (topic, mut digest) = (self.results()?, Digest::default());
         TopicReader::open(&self.cluster.log, topic.name(), Extent::Existing)?.for_each(|record| {

@@ -7,7 +7,7 @@ use futures_executor::block_on;
 use rdkafka::ClientConfig;
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::client::DefaultClientContext;
-use tidemill::log::{Log, RecordTime, TopicInfo};
+use tidemill::log::{Log, RecordTime, TopicInfo, TopicPartition};
 use tidemill::{BoxError, Clock, KafkaLog, KafkaSettings, SystemClock};
 
 use crate::Options;
@@ -43,11 +43,22 @@ impl Cluster {
         Ok(topic)
     }
 
+    /// The names and partition counts of the topics whose names start so.
+    pub(crate) fn topics(&self, prefix: &str) -> Result<Vec<TopicInfo>, BoxError> {
+        let metadata = self.admin.inner().fetch_metadata(None, REQUEST_TIMEOUT)?;
+        let topics = metadata.topics().iter().filter(|topic| topic.name().starts_with(prefix));
+        topics.map(|topic| Ok(TopicInfo::new(topic.name(), topic.partitions().len().try_into()?))).collect()
+    }
+
+    /// Where each partition of these topics ends.
+    pub(crate) fn ends(&self, topics: &[TopicInfo]) -> Result<Vec<u64>, BoxError> {
+        Ok(self.log.offsets(&partitions_of(topics))?.into_iter().map(|held| held.end.0).collect())
+    }
+
     /// Frees the disk space of the topics whose names start so. Trimming would not do for a changelog.
     pub(crate) fn delete_topics(&self, prefix: &str) -> Result<(), BoxError> {
-        let metadata = self.admin.inner().fetch_metadata(None, REQUEST_TIMEOUT)?;
-        let names = metadata.topics().iter().map(|topic| topic.name());
-        let doomed: Vec<_> = names.filter(|name| name.starts_with(prefix)).collect();
+        let topics = self.topics(prefix)?;
+        let doomed: Vec<_> = topics.iter().map(|topic| &*topic.name).collect();
         for result in block_on(self.admin.delete_topics(&doomed, &AdminOptions::new()))? {
             result.map_err(|(name, code)| format!("cannot delete {name}: {code}"))?;
         }
@@ -59,6 +70,10 @@ impl Cluster {
         let list = self.admin.inner().fetch_group_list(Some(group), REQUEST_TIMEOUT)?;
         Ok(list.groups().iter().any(|group| group.state() == state))
     }
+}
+
+pub(crate) fn partitions_of(topics: &[TopicInfo]) -> Vec<TopicPartition> {
+    topics.iter().flat_map(TopicInfo::all_partitions).collect()
 }
 
 pub(crate) fn connect_as(options: &Options, application_id: &str) -> Result<KafkaLog, BoxError> {

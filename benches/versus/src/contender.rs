@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use sensors_formats::Format;
+use shop::ShopJob;
+use tidemill::log::TopicInfo;
 
 use crate::Options;
 
@@ -20,13 +22,43 @@ pub(crate) enum Contender {
 /// What one run works on.
 pub(crate) struct Assignment<'a> {
     pub(crate) application_id: &'a str,
-    pub(crate) input: &'a str,
     pub(crate) output: &'a str,
-    pub(crate) format: Format,
     pub(crate) state_dir: &'a Path,
+    pub(crate) work: &'a Work,
     /// How many readings there are, if the run is timed to the last. The baseline then commits straight
     /// after that one, as Tidemill does by itself, and does not sit out its commit interval.
     pub(crate) readings: Option<u64>,
+}
+
+pub(crate) enum Work {
+    Sensors { input: TopicInfo, format: Format },
+    Shop(ShopJob),
+}
+
+/// A shop job is paused while its input is written, and must still be in its group afterwards.
+const LONG_SESSION: &str = "session.timeout.ms=290000";
+
+impl Work {
+    /// Tidemill's program, and its flags.
+    fn ours(&self) -> (&'static str, String) {
+        match self {
+            Self::Sensors { input, format } => (
+                "sensors",
+                format!("--input-topic {} --input-format {format} --result-format {format}", input.name),
+            ),
+            Self::Shop(job) => ("shop", format!("--job {job} -X {LONG_SESSION}")),
+        }
+    }
+
+    /// The baseline's class, and its arguments.
+    fn theirs(&self) -> (&'static str, String) {
+        match self {
+            Self::Sensors { input, format } => {
+                ("SensorBaseline", format!("input={} format={format}", input.name))
+            }
+            Self::Shop(job) => ("ShopBaseline", format!("job={job} {LONG_SESSION}")),
+        }
+    }
 }
 
 impl Contender {
@@ -38,13 +70,13 @@ impl Contender {
     }
 
     pub(crate) fn command(&self, options: &Options, assignment: &Assignment<'_>) -> Command {
-        let Assignment { application_id, input, output, format, state_dir, readings } = assignment;
+        let Assignment { application_id, output, state_dir, work, readings } = assignment;
         match self {
             Self::Tidemill { flags } => {
-                let mut command = Command::new(&options.program);
+                let (program, own_flags) = work.ours();
+                let mut command = Command::new(options.programs.join(program));
                 command.args(["run", "--brokers", &options.brokers, "--application-id", application_id]);
-                command.args(["--input-topic", input, "--input-format", format.name()]);
-                command.args(["--result-topic", output, "--result-format", format.name()]);
+                command.args(["--result-topic", output]).args(own_flags.split_whitespace());
                 command.arg("--state-dir").arg(state_dir).args(&options.ours);
                 if options.ours.is_empty() {
                     command.args(flags.split_whitespace());
@@ -54,14 +86,14 @@ impl Contender {
             Self::KafkaStreams { settings, .. } => {
                 let settings = settings.split_whitespace().chain(options.baseline.iter().map(String::as_str));
                 let (jvm, streams): (Vec<_>, Vec<_>) = settings.partition(|arg| arg.starts_with('-'));
+                let (class, own_arguments) = work.theirs();
                 let mut command = Command::new(&options.java);
                 command.arg("-XX:+ExitOnOutOfMemoryError").args(jvm);
-                command.args(["-cp", &options.classpath, "SensorBaseline"]).args(streams).args([
+                command.args(["-cp", &options.classpath, class]).args(own_arguments.split_whitespace());
+                command.args(streams).args([
                     format!("bootstrap={}", options.brokers),
                     format!("application.id={application_id}"),
-                    format!("input={input}"),
                     format!("output={output}"),
-                    format!("format={format}"),
                     format!("state.dir={}", state_dir.display()),
                 ]);
                 command.args(readings.map(|readings| format!("records={readings}")));

@@ -2,7 +2,7 @@
 
 use sensors_formats::{Codecs, Format};
 use sensors_model::{SensorId, SensorState};
-use tidemill::log::{Log, RecordTime, TopicInfo};
+use tidemill::log::{RecordTime, TopicInfo};
 use tidemill::{BoxError, TopicWriter};
 
 use crate::cluster::Cluster;
@@ -37,8 +37,7 @@ impl<'a> Input<'a> {
 
     /// How many readings each partition holds.
     pub(crate) fn ends(&self) -> Result<Vec<u64>, BoxError> {
-        let held = self.cluster.log.offsets(&Vec::from_iter(self.topic.all_partitions()))?;
-        Ok(held.into_iter().map(|held| held.end.0).collect())
+        self.cluster.ends(std::slice::from_ref(&self.topic))
     }
 
     pub(crate) fn discard(self) -> Result<(), BoxError> {

@@ -69,9 +69,13 @@ impl Job {
         format!("{problem}\n{}", fs::read_to_string(&self.output).unwrap_or_default()).into()
     }
 
+    pub(crate) fn signal(&self, signal: Signal) -> Result<(), BoxError> {
+        Ok(kill_process(Pid::from_child(&self.child), signal)?)
+    }
+
     /// Lets it commit and leave its group.
     pub(crate) fn stop(self) -> Result<(), BoxError> {
-        kill_process(Pid::from_child(&self.child), Signal::TERM)?;
+        self.signal(Signal::TERM)?;
         self.wait_until("a clean stop", || self.has_exited()).map(drop)
     }
 }

@@ -1,4 +1,4 @@
-//! Runs `sensors run` and the same job on Kafka Streams in turn, on one broker and one input.
+//! Runs a job on Tidemill and the same job on Kafka Streams in turn, on one broker and one input.
 //! `scripts/bench.sh` builds both and starts the broker; `docs/performance.md` has the method.
 
 mod application;
@@ -21,7 +21,7 @@ use clap::Parser;
 use crate::cluster::Cluster;
 use crate::scenarios::Scenario;
 
-/// Compares the sensor job with its Kafka Streams twin
+/// Compares jobs with their Kafka Streams twins
 #[derive(Parser)]
 struct Arguments {
     #[command(flatten)]
@@ -34,9 +34,9 @@ struct Arguments {
 struct Options {
     #[arg(long)]
     brokers: String,
-    /// The `sensors` program
+    /// The directory of the programs `sensors` and `shop`
     #[arg(long)]
-    program: PathBuf,
+    programs: PathBuf,
     /// The baseline's classes and libraries
     #[arg(long)]
     classpath: String,
@@ -47,7 +47,7 @@ struct Options {
     /// Settings of the baseline, and with a leading dash of its JVM, on top of the scenario's
     #[arg(long, global = true, value_delimiter = ' ', allow_hyphen_values = true)]
     baseline: Vec<String>,
-    /// Flags for `sensors run`, in place of the scenario's
+    /// Flags for Tidemill's `run` command, in place of the scenario's
     #[arg(long, global = true, value_delimiter = ' ', allow_hyphen_values = true)]
     ours: Vec<String>,
 }

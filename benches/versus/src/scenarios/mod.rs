@@ -3,6 +3,7 @@
 mod crash;
 mod large_state;
 mod latency;
+mod operators;
 mod race;
 mod restore;
 mod throughput;
@@ -21,6 +22,8 @@ pub(crate) enum Scenario {
     Restore(restore::Restore),
     /// The time from a reading to its committed result, and the CPU that an idle job takes
     Latency(latency::Latency),
+    /// Records a second through aggregates and joins
+    Operators(operators::Operators),
 }
 
 impl Scenario {
@@ -30,6 +33,7 @@ impl Scenario {
             Self::LargeState(scenario) => scenario.run(cluster),
             Self::Restore(scenario) => scenario.run(cluster),
             Self::Latency(scenario) => scenario.run(cluster),
+            Self::Operators(scenario) => scenario.run(cluster),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Both contenders through one input, in turn.
 
+use std::iter::zip;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use tidemill::BoxError;
 
 use crate::application::Application;
 use crate::contender::Contender;
-use crate::digest::Referee;
+use crate::digest::{Digest, Referee};
 use crate::figures::Figures;
 use crate::input::Input;
 use crate::measure::measure;
@@ -19,31 +20,17 @@ pub(super) struct Race<'a> {
 }
 
 impl Race<'_> {
-    /// Prints each run, then the medians and their ratio.
     pub(super) fn run(
         &self,
-        [ours, theirs]: [&Contender; 2],
+        contenders: [&Contender; 2],
         rounds: NonZeroUsize,
-        mut referee: Referee,
+        referee: Referee,
     ) -> Result<(), BoxError> {
-        let mut runs = [Vec::new(), Vec::new()];
-        for _ in 0..rounds.get() {
-            for (contender, runs) in [ours, theirs].into_iter().zip(&mut runs) {
-                let application = Application::create(self.input)?;
-                let figures = measure(&application, contender, &self.timed)?;
-                println!("  {contender:<26}{figures}");
-                referee.check(contender, application.digest()?)?;
-                application.discard()?;
-                runs.push(figures);
-            }
-        }
-        referee.announce();
-        let [our_median, their_median] = runs.map(|runs| Figures::median(&runs));
-        if rounds.get() > 1 {
-            println!("  medians of {rounds} runs\n  {ours:<26}{our_median}\n  {theirs:<26}{their_median}");
-        }
-        println!("  {:<26}{}", "ratio", our_median.relative_to(&their_median));
-        Ok(())
+        take_turns(&contenders, rounds, referee, |contender| {
+            let application = Application::create(self.input)?;
+            let outcome = (measure(&application, contender, &self.timed)?, application.digest()?);
+            application.discard().map(|()| outcome)
+        })
     }
 
     /// One run whose results are not looked at.
@@ -52,4 +39,32 @@ impl Race<'_> {
         let figures = measure(&application, contender, &self.timed);
         application.discard().and(figures)
     }
+}
+
+/// Prints each run, then the medians, and the ratio of Tidemill's, if it is first, to each other's.
+pub(super) fn take_turns(
+    contenders: &[&Contender],
+    rounds: NonZeroUsize,
+    mut referee: Referee,
+    run: impl Fn(&Contender) -> Result<(Figures, Digest), BoxError>,
+) -> Result<(), BoxError> {
+    let mut runs = vec![Vec::new(); contenders.len()];
+    for _ in 0..rounds.get() {
+        for (contender, runs) in zip(contenders, &mut runs) {
+            let (figures, digest) = run(contender)?;
+            println!("  {contender:<26}{figures}");
+            referee.check(contender, digest)?;
+            runs.push(figures);
+        }
+    }
+    referee.announce();
+    let medians: Vec<_> = runs.iter().map(|runs| Figures::median(runs)).collect();
+    if rounds.get() > 1 {
+        println!("  medians of {rounds} runs");
+        zip(contenders, &medians).for_each(|(contender, median)| println!("  {contender:<26}{median}"));
+    }
+    if let ([Contender::Tidemill { .. }, ..], [ours, theirs @ ..]) = (contenders, &medians[..]) {
+        theirs.iter().for_each(|theirs| println!("  {:<26}{}", "ratio", ours.relative_to(theirs)));
+    }
+    Ok(())
 }

@@ -7,24 +7,30 @@ use std::sync::Arc;
 use rustix::process::Signal;
 use sensors::job::{self, Rules};
 use sensors_formats::Format;
-use tidemill::{Job, JobSettings, SystemClock};
+use tidemill::{Job, JobSettings, SystemClock, Topology};
 
 use crate::common::{codecs, events, seed};
 use crate::load::Load;
-use crate::rig::{PARTITIONS, Rig};
+use crate::rig::{PARTITIONS, Program, Rig};
 
 impl Rig {
     /// Compares a stopped instance's state with a fresh replay, and returns how many keys that were.
     pub(crate) fn audit(&self, instance: &str) -> u64 {
-        let codecs = codecs();
-        let input = job::readings(&self.input, codecs.sensor_state(Format::JsonIso).unwrap());
-        let output = job::results(&self.output, codecs.state_duration(Format::JsonIso).unwrap());
-        let store = codecs.state_duration(Format::Protobuf).unwrap();
-        let topology = job::topology(&input, store, &output, Rules::default());
+        let topology = match self.program {
+            Program::Sensors => self.sensor_topology(),
+            Program::Orders => orders::topology(&self.input, &self.output),
+        };
         let mut settings = JobSettings::new(&self.id);
         settings.state_dir = Some(self.stores(instance));
         let job = Job::prepare(topology, settings, self.log.clone(), Arc::new(SystemClock)).unwrap();
         job.audit_state().unwrap_or_else(|error| panic!("the state of {instance}: {error}"))
+    }
+
+    fn sensor_topology(&self) -> Topology {
+        let codecs = codecs();
+        let input = job::readings(&self.input, codecs.sensor_state(Format::JsonIso).unwrap());
+        let output = job::results(&self.output, codecs.state_duration(Format::JsonIso).unwrap());
+        job::topology(&input, codecs.state_duration(Format::Protobuf).unwrap(), &output, Rules::default())
     }
 
     pub(crate) fn stores(&self, instance: &str) -> PathBuf {
@@ -33,7 +39,7 @@ impl Rig {
 
     /// The files that hold an instance's keys and values.
     pub(crate) fn tables(&self, instance: &str) -> Vec<PathBuf> {
-        let partitions = files_in(&self.stores(instance).join(&*self.changelog().name));
+        let partitions = files_in(&self.stores(instance)).flat_map(|store| files_in(&store));
         partitions.flat_map(|partition| files_in(&partition.join("tables"))).collect()
     }
 }

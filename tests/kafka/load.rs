@@ -8,10 +8,10 @@ use sensors_formats::Format;
 use sensors_model::SensorState;
 
 use crate::common::{Event, Model};
-use crate::rig::{self, Rig};
+use crate::rig::{self, Rig, Writer};
 use crate::running::Running;
 
-const BATCH: usize = 200;
+pub(crate) const BATCH: usize = 200;
 
 pub(crate) struct Load<'a> {
     rig: &'a Rig,
@@ -40,16 +40,11 @@ impl<'a> Load<'a> {
 
     /// Sends batches, with a pause after each, for as long as `action` runs.
     pub(crate) fn during<T>(&mut self, pause: Duration, action: impl FnOnce() -> T) -> T {
-        thread::scope(|scope| {
-            let (_acting, ended) = mpsc::channel::<()>();
-            scope.spawn(move || {
-                let mut writer = self.rig.writer();
-                while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                    rig::send(&mut writer, Format::JsonIso, self.next(BATCH));
-                }
-            });
-            action()
-        })
+        feed(self.rig, pause, |writer| self.send_through(writer, BATCH), action)
+    }
+
+    pub(crate) fn send_through(&mut self, writer: &mut Writer, count: usize) {
+        rig::send(writer, Format::JsonIso, self.next(count));
     }
 
     #[track_caller]
@@ -77,4 +72,23 @@ impl<'a> Load<'a> {
         self.model.apply(event);
         self.sent += 1;
     }
+}
+
+/// Calls `send` on a thread of its own, with a pause before each call, for as long as `action` runs.
+pub(crate) fn feed<T>(
+    rig: &Rig,
+    pause: Duration,
+    mut send: impl FnMut(&mut Writer) + Send,
+    action: impl FnOnce() -> T,
+) -> T {
+    thread::scope(|scope| {
+        let (_acting, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            let mut writer = rig.writer();
+            while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                send(&mut writer);
+            }
+        });
+        action()
+    })
 }

@@ -1,7 +1,7 @@
 //! An application of its own on the test broker.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -31,7 +31,36 @@ pub(crate) fn brokers() -> String {
     )
 }
 
+pub(crate) type Writer = TopicWriter<Vec<u8>, Vec<u8>>;
+
+/// Which job a rig runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Program {
+    Sensors,
+    Orders,
+}
+
+impl Program {
+    fn command(self) -> Command {
+        let sensors = sensors(&[]);
+        match self {
+            Self::Sensors => sensors,
+            Self::Orders => {
+                let path = Path::new(sensors.get_program()).with_file_name("orders");
+                assert!(path.exists(), "{} is missing; run cargo build --workspace", path.display());
+                Command::new(path)
+            }
+        }
+    }
+
+    /// The environment variable of one of its flags.
+    fn variable(self, flag: &str) -> String {
+        format!("{self:?}_{flag}").to_uppercase()
+    }
+}
+
 pub(crate) struct Rig {
+    pub(crate) program: Program,
     pub(crate) id: String,
     pub(crate) input: String,
     pub(crate) output: String,
@@ -57,15 +86,25 @@ impl Rig {
         .unwrap();
         let (input, output) = (format!("{id}-in"), format!("{id}-out"));
         log.create(&[TopicInfo::new(&input, PARTITIONS), TopicInfo::new(&output, PARTITIONS)]).unwrap();
-        Self { id, input, output, log: Arc::new(log), brokers, dir: TempDir::new().unwrap() }
+        Self {
+            program: Program::Sensors,
+            id,
+            input,
+            output,
+            log: Arc::new(log),
+            brokers,
+            dir: TempDir::new().unwrap(),
+        }
     }
 
-    /// `sensors run`, with the state directory of this instance.
+    /// The program's `run`, with the state directory of this instance.
     pub(crate) fn command(&self, instance: &str, flags: &[&str]) -> Command {
-        let mut command = sensors(&["run", "--application-id", &self.id]);
+        let mut command = self.program.command();
+        command.args(["run", "--application-id", &self.id]);
         command.args(["--input-topic", &self.input, "--result-topic", &self.output]).args(flags);
         // The default count depends on the machine. A test that wants other values passes the flags.
-        command.env("SENSORS_THREADS", "1").env("SENSORS_BROKERS", &self.brokers);
+        command.env(self.program.variable("threads"), "1");
+        command.env(self.program.variable("brokers"), &self.brokers);
         command.arg("--state-dir").arg(self.dir.path().join(instance));
         command
     }
@@ -98,7 +137,7 @@ impl Rig {
         Running::spawn(&self.command(instance, flags))
     }
 
-    pub(crate) fn writer(&self) -> TopicWriter<Vec<u8>, Vec<u8>> {
+    pub(crate) fn writer(&self) -> Writer {
         TopicWriter::open(&*self.log, &Topic::new(&self.input, Bytes, Bytes)).unwrap()
     }
 
@@ -154,7 +193,7 @@ impl Rig {
 
 /// Sends readings as three kinds of producer would: with Java's partitioner, with another, and with no key.
 pub(crate) fn send(
-    writer: &mut TopicWriter<Vec<u8>, Vec<u8>>,
+    writer: &mut Writer,
     format: Format,
     events: impl IntoIterator<Item = Event<SensorState>>,
 ) {

@@ -4,24 +4,26 @@
 
 mod instance;
 mod plan;
+mod traffic;
 mod watch;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
 use rustix::process::Signal;
-use sensors_model::{SensorId, SensorState};
 
 use self::instance::Instance;
 use self::plan::{KINDS, Plan};
+use self::traffic::{FIRST_BATCHES, traffic};
 use self::watch::Watch;
 use crate::cluster::Cluster;
-use crate::common::{Event, events, seed};
-use crate::load::Load;
-use crate::rig::Rig;
+use crate::common::seed;
+use crate::load::feed;
+use crate::rig::{Program, Rig};
 use crate::running::{HANG, within};
 
 const BROKERS: usize = 3;
@@ -47,24 +49,35 @@ log.cleaner.backoff.ms=5000";
 /// As many workers as partitions, so that each instance has work.
 const INSTANCES: [(&str, &str); 3] = [("a", "--threads 2"), ("b", "--standby"), ("c", "--standby")];
 
-/// With ids this long, the state is several times what an instance may keep in memory.
-const SENSORS: u32 = 20_000;
-const ID_BYTES: usize = 1000;
-
 const LOAD_PAUSE: Duration = Duration::from_millis(100);
 
 #[test]
 #[ignore = "needs Kafka"]
-fn nothing_is_lost_or_doubled_through_faults_of_every_kind() {
+fn sensors_lose_and_double_nothing_through_faults_of_every_kind() {
+    run(Program::Sensors);
+}
+
+#[test]
+#[ignore = "needs Kafka"]
+fn orders_are_joined_and_windowed_in_time_through_faults_of_every_kind() {
+    run(Program::Orders);
+}
+
+fn run(program: Program) {
+    // Two clusters at once would starve each other past their short timeouts.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+
     let count = std::env::var("CHAOS_FAULTS").map_or(KINDS, |count| count.parse().unwrap());
     let mut random = Rng::with_seed(seed());
     let plan = Plan::new(count, INSTANCES.len(), &mut random);
     let mut cluster = Cluster::start(BROKERS, BROKER_SETTINGS);
     // The load's producer is idempotent and never gives up, so the input is what the model was given.
     let client = [("message.timeout.ms", "0"), ("compression.type", "lz4")];
-    let rig = Rig::with("chaos", cluster.addresses(), &client);
-    let mut load = Load::new(&rig, events(random.u64(..), SENSORS).map(with_long_id));
-    load.send(2 * SENSORS as usize);
+    let mut rig = Rig::with("chaos", cluster.addresses(), &client);
+    rig.program = program;
+    let mut traffic = traffic(&rig, random.u64(..));
+    traffic.send_batches(&mut rig.writer(), FIRST_BATCHES);
     rig.catch_up("first");
 
     let watch = Watch::new(&rig);
@@ -72,7 +85,8 @@ fn nothing_is_lost_or_doubled_through_faults_of_every_kind() {
     // Nothing has stopped yet, so only a lack of memory puts state on disk this soon.
     let standby = &instances[1];
     standby.job.until("its state outgrows its memory", |_| !rig.tables(standby.name).is_empty());
-    load.during(LOAD_PAUSE, || wreak(&plan, &mut instances, &mut cluster, &mut random, &watch));
+    let faults = || wreak(&plan, &mut instances, &mut cluster, &mut random, &watch);
+    feed(&rig, LOAD_PAUSE, |writer| traffic.send_batches(writer, 1), faults);
     for instance in &instances {
         instance.job.stop(Signal::TERM);
     }
@@ -84,12 +98,7 @@ fn nothing_is_lost_or_doubled_through_faults_of_every_kind() {
     let audited: u64 = instances.iter().map(|instance| rig.audit(instance.name)).sum();
     assert!(audited > 0, "no state was on disk");
     println!("{audited} keys on disk as in a fresh replay");
-    load.finish("a");
-    let results: usize = load.model.results.values().map(Vec::len).sum();
-    let (readings, delayed) = (load.sent, load.model.delayed);
-    println!(
-        "{count} faults, {readings} readings: {results} results and {delayed} dead letters as in the model"
-    );
+    println!("{count} faults, {}, as in the model", traffic.check("a"));
 }
 
 /// Carries out the plan. The faults of different instances and of the brokers overlap.
@@ -137,9 +146,4 @@ fn restart_a_broker(cluster: &mut Cluster, signal: Signal, random: &mut Rng, wat
     watch.count(&(victim + 1).to_string(), fault);
     assert!(within(HANG, || watch.is_replicated()), "the broker does not catch up");
     assert!(within(HANG, watch.progress()), "the job does not commit after a broker's restart");
-}
-
-fn with_long_id((id, state): Event<SensorState>) -> Event<SensorState> {
-    let id = SensorId::from(format!("{:.<ID_BYTES$}", id.as_str()).as_str());
-    (id.clone(), state.map(|state| SensorState { id, ..state }))
 }

@@ -74,11 +74,10 @@ impl<K: Clone + 'static, A: Clone + 'static> SlidingPanes<K, A> {
         })
     }
 
-    /// Adds the record to a window, if that is open. A new one starts from the seed.
+    /// Adds the record to a window, if that is open.
     fn fold(
         &self,
         start: RecordTime,
-        seed: Option<A>,
         arrival: &Arrival<'_, K, A>,
         scope: &mut Scope<'_>,
     ) -> Result<(), Fault> {
@@ -86,7 +85,7 @@ impl<K: Clone + 'static, A: Clone + 'static> SlidingPanes<K, A> {
             return Ok(());
         }
         self.write(start, arrival, scope, |row| {
-            arrival.updates.fold(row, arrival.time, |last| arrival.add_to(last.or(seed)))
+            arrival.updates.fold(row, arrival.time, |last| arrival.add_to(last))
         })
     }
 
@@ -131,7 +130,7 @@ impl<K: Clone + 'static, A: Clone + 'static> Panes<K, A> for SlidingPanes<K, A> 
         }
         let Neighbours { around, has_left, left_seed, after_previous, right } =
             self.survey(arrival, left, scope)?;
-        let fold = |start, scope: &mut Scope<'_>| self.fold(start, None, arrival, scope);
+        let fold = |start, scope: &mut Scope<'_>| self.fold(start, arrival, scope);
         let open_right = |scope: &mut Scope<'_>| {
             let Some(Stamped { time: latest, value }) = right else { return Ok(()) };
             self.write(time.plus(1), arrival, scope, |row| {
@@ -146,8 +145,11 @@ impl<K: Clone + 'static, A: Clone + 'static> Panes<K, A> for SlidingPanes<K, A> 
             let mut starts =
                 around.into_iter().rev().chain(has_left.then_some(left.start)).chain(after_previous);
             starts.try_for_each(|start| fold(start, scope))?;
-            if !has_left {
-                self.fold(left.start, left_seed, arrival, scope)?;
+            if !has_left && arrival.is_open(left) {
+                // It may have just been made as the previous record's right window, with this record in it.
+                self.write(left.start, arrival, scope, |row| {
+                    Ok(arrival.updates.replace(row, arrival.add_to(left_seed)?, time))
+                })?;
             }
             open_right(scope)?;
         }

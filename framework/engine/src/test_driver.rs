@@ -40,7 +40,10 @@ impl TestDriver {
     /// Starts the topology with this many partitions per topic.
     pub fn with_partitions(topology: Topology, partitions: u32) -> Result<Self, Error> {
         let clock = Arc::new(ManualClock::default());
-        Ok(Self { engine: Embedded::start_with(topology, partitions, clock.clone())?, clock })
+        let mut engine = Embedded::start_with(topology, partitions, clock.clone())?;
+        // This opens the tasks, whose schedules on the wall clock count from now.
+        engine.work_until_idle()?;
+        Ok(Self { engine, clock })
     }
 
     /// Processes a record, stamped with the clock's time, on the partition of its key.

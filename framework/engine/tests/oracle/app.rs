@@ -3,8 +3,9 @@
 use std::ops::Deref;
 use std::time::Duration;
 
+use tidemill_api::BoxError;
 use tidemill_api::codecs::{Nullable, Utf8};
-use tidemill_engine::{Stream, Topic, Topology};
+use tidemill_engine::{Stream, Table, Topic, Topology};
 
 use crate::case::{Parameters, Text};
 
@@ -33,6 +34,11 @@ impl App {
 
     pub(crate) fn input(&self, name: &str) -> Stream<'_, Text, Text> {
         self.stream(&topic(name))
+    }
+
+    /// The input with the tags of its values as keys.
+    pub(crate) fn rekeyed(&self) -> Stream<'_, Text, Text> {
+        self.input("left").select_key(|_, value| value.tag()).with_key_codec(text())
     }
 }
 
@@ -87,4 +93,37 @@ impl<T: Value> Value for &T {
     fn get(&self) -> Option<&str> {
         T::get(self)
     }
+}
+
+pub(crate) fn write<V: ToString + 'static>(table: Table<'_, Text, V>) {
+    table.to_stream().map_values(|value| value.as_ref().map(V::to_string)).to(&out());
+}
+
+pub(crate) fn zero() -> String {
+    "0".into()
+}
+
+pub(crate) fn pair(left: impl Value, right: impl Value) -> String {
+    format!("({} {})", left.show(), right.show())
+}
+
+pub(crate) fn plus(sum: impl Value, value: impl Value) -> String {
+    format!("{}+{}", sum.show(), value.show())
+}
+
+pub(crate) fn minus(sum: impl Value, value: impl Value) -> String {
+    format!("{}-{}", sum.show(), value.show())
+}
+
+pub(crate) fn add<V: Value>(sum: &mut String, value: &V) {
+    *sum = plus(&*sum, value);
+}
+
+pub(crate) fn subtract<V: Value>(sum: &mut String, value: &V) {
+    *sum = minus(&*sum, value);
+}
+
+/// Deletes the row for a value that is not wanted.
+pub(crate) fn add_or_delete(_: &Text, sum: String, value: &Text) -> Result<Text, BoxError> {
+    Ok(value.is_wanted().then(|| plus(sum, value)))
 }

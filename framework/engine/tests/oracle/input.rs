@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::case::{Case, Message, Step, Text};
 
 /// One is empty and one is a prefix of another, which is what the layout of a store's keys can get wrong.
-const KEYS: [&str; 5] = ["a", "b", "ab", "c", ""];
+pub(crate) const KEYS: [&str; 5] = ["a", "b", "ab", "c", ""];
 /// A value starts with one of these, which operators filter on or take as a new key.
 const TAGS: [char; 4] = ['a', 'b', 'c', 'x'];
 const MOST_STEPS: usize = 40;
@@ -21,7 +21,7 @@ pub(crate) struct Input {
     parameters: Vec<(&'static str, RangeInclusive<i64>)>,
     has_headers: bool,
     has_pauses: bool,
-    adjust: fn(&mut Case),
+    adjustments: Vec<fn(&mut Case)>,
 }
 
 impl Input {
@@ -32,7 +32,7 @@ impl Input {
             parameters: Vec::new(),
             has_headers: false,
             has_pauses: false,
-            adjust: |_| {},
+            adjustments: Vec::new(),
         }
     }
 
@@ -59,7 +59,7 @@ impl Input {
 
     /// Keeps each case clear of one known difference.
     pub(crate) fn avoiding(&self, adjust: fn(&mut Case)) -> Self {
-        Self { adjust, ..self.clone() }
+        Self { adjustments: [&self.adjustments[..], &[adjust]].concat(), ..self.clone() }
     }
 
     /// The cases depend on the operator's name and the seed alone, and a short run is the start of a long one.
@@ -75,7 +75,7 @@ impl Input {
         let parameters = self.parameters.iter().map(draw).collect();
         let mut case =
             Case { operator: operator.into(), parameters, outputs: self.outputs, steps: self.steps(random) };
-        (self.adjust)(&mut case);
+        self.adjustments.iter().for_each(|adjust| adjust(&mut case));
         case
     }
 
@@ -83,7 +83,7 @@ impl Input {
         let keys = &KEYS[..random.usize(1..=KEYS.len())];
         let (stride, disorder) = (pick(&[1, 2, 4, 8], random), pick(&[0, 2, 6, 20], random));
         // Windows that would start before time 0 are special, so half of the cases start there.
-        let mut latest = pick(&[0, 1_000_000], random);
+        let mut latest = pick(&[0, 100_000], random);
         let mut value = None;
         let step = |number| {
             if self.has_pauses && one_in(3, random) {

@@ -1,16 +1,22 @@
 //! Gives the same random input to the test driver and to that of Kafka Streams, and compares what each
 //! record causes. `scripts/oracle.sh` runs it, and `docs/kafka-streams.md` describes it.
 
-#![allow(dead_code, reason = "some of the shared pieces serve operator families that are not here yet")]
-
 mod app;
 mod case;
+mod departures;
 mod driver;
 mod input;
 mod java;
 mod mismatch;
 
+mod aggregates;
+mod chains;
+mod processors;
 mod stateless;
+mod stream_joins;
+mod table_joins;
+mod tables;
+mod windows;
 
 use std::env;
 use std::str::FromStr;
@@ -21,7 +27,16 @@ use crate::java::Java;
 use crate::mismatch::Mismatch;
 
 /// Each has a Java class of the same name, with a twin of each operator.
-const FAMILIES: &[fn() -> Vec<Operator>] = &[stateless::operators];
+const FAMILIES: &[fn() -> Vec<Operator>] = &[
+    stateless::operators,
+    tables::operators,
+    aggregates::operators,
+    windows::operators,
+    stream_joins::operators,
+    table_joins::operators,
+    processors::operators,
+    chains::operators,
+];
 
 /// A topology, and the input to try it on.
 struct Operator {

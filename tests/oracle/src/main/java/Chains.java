@@ -21,7 +21,6 @@ final class Chains {
         .groupByKey().windowedBy(Windows.tumbling(app)))));
     all.put("chain_reduce_regroup", app ->
         App.write(Tables.history(app.input("left").groupByKey().reduce((sum, value) -> App.add(value, sum)))));
-    all.put("chain_suppress_regroup", app -> App.write(Tables.history(Aggregates.suppress(app, app.plain("left")))));
     all.put("chain_suppress_lookup", app ->
         app.input("left").leftJoin(Aggregates.suppress(app, app.plain("right")), App::pair).to("out"));
     all.put("chain_filter_join", app ->

@@ -40,6 +40,12 @@ pub trait Codec: Send + Sync + 'static {
     /// The name of the wire format. A job records it, and refuses to read its state in another.
     fn format(&self) -> &str;
 
+    /// The other formats that it reads, so that state in those need not be refused.
+    /// See [`Versioned`](crate::codecs::Versioned). A codec that wraps another passes this on.
+    fn earlier_formats(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Reads one item from all of `bytes`.
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Self::Item, Fault>;
 
@@ -89,6 +95,10 @@ impl<C: Codec + ?Sized> Codec for Arc<C> {
 
     fn format(&self) -> &str {
         C::format(self)
+    }
+
+    fn earlier_formats(&self) -> Vec<String> {
+        C::earlier_formats(self)
     }
 
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<C::Item, Fault> {

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+pub use crate::versioned::{VERSION_HEADER, Versioned};
 use crate::{Codec, Decoding, Encoding, Fault};
 
 /// A `String` as UTF-8, like Java's `StringSerde`.
@@ -141,6 +142,10 @@ impl<C: Codec> Codec for Nullable<C> {
         self.codec.format()
     }
 
+    fn earlier_formats(&self) -> Vec<String> {
+        self.codec.earlier_formats()
+    }
+
     #[inline]
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Self::Item, Fault> {
         if self.empty_is_null && bytes.is_empty() {
@@ -198,6 +203,10 @@ impl<C: Codec<Item: WireForm>> Codec for Via<C> {
 
     fn format(&self) -> &str {
         self.0.format()
+    }
+
+    fn earlier_formats(&self) -> Vec<String> {
+        self.0.earlier_formats()
     }
 
     #[inline]

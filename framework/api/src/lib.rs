@@ -8,6 +8,7 @@ pub mod codecs;
 mod fault;
 mod headers;
 mod store;
+mod versioned;
 
 pub use codec::{Codec, Decoding, Encoding, Role, SharedCodec};
 pub use fault::{BoxError, Fault, FaultKind};

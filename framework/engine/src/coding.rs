@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tidemill_api::codecs::VERSION_HEADER;
 use tidemill_api::{Codec, Decoding, Encoding, Fault, Headers, HeadersBuf, Role, SharedCodec};
 
 use crate::log::Record;
@@ -17,7 +18,21 @@ impl<K, V> Clone for Codecs<K, V> {
     }
 }
 
+/// What the manifest needs to know of a pair of codecs.
+#[derive(Clone)]
+pub(crate) struct Formats {
+    pub(crate) key: String,
+    pub(crate) value: String,
+    /// The other formats in which values can be read.
+    pub(crate) earlier: Vec<String>,
+}
+
 impl<K: 'static, V: 'static> Codecs<K, V> {
+    pub(crate) fn formats(&self) -> Formats {
+        let (key, value) = (self.key.format().to_owned(), self.value.format().to_owned());
+        Formats { key, value, earlier: self.value.earlier_formats() }
+    }
+
     pub(crate) fn new(key: impl Codec<Item = K>, value: impl Codec<Item = V>) -> Self {
         Self { key: Arc::new(key), value: Arc::new(value) }
     }
@@ -46,7 +61,7 @@ pub(crate) fn decode<T: 'static>(
 }
 
 /// These say how the input was encoded, and would mislabel the output.
-const SCHEMA_ID_HEADERS: [&[u8]; 2] = [b"__key_schema_id", b"__value_schema_id"];
+const FORMAT_HEADERS: [&[u8]; 3] = [b"__key_schema_id", b"__value_schema_id", VERSION_HEADER.as_bytes()];
 
 /// Buffers in which one record after another is encoded.
 #[derive(Default)]
@@ -68,7 +83,7 @@ impl Encoder {
     ) -> Result<Record<'_>, Fault> {
         self.headers.clear();
         if !inherited.packed().is_empty() {
-            self.headers.extend(inherited.filter(|header| !SCHEMA_ID_HEADERS.contains(&header.name)));
+            self.headers.extend(inherited.filter(|header| !FORMAT_HEADERS.contains(&header.name)));
         }
         let at = &mut Encoding { topic, role: Role::Key, headers: &mut self.headers };
         let key = encode(&*codecs.key, key, &mut self.key, at)?;

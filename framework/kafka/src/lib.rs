@@ -78,6 +78,10 @@ impl Log for KafkaLog {
         Ok(Box::new(Producer::new(&self.settings.writer(topics), topics)?))
     }
 
+    fn has_members(&self) -> Result<bool, LogError> {
+        self.offsets.has_members(&self.settings.application_id)
+    }
+
     fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
         Ok(Box::new(KafkaMember::join(&self.settings, applicant)?))
     }

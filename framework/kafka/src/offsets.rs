@@ -55,6 +55,14 @@ impl Offsets {
         }
     }
 
+    pub(crate) fn has_members(&self, group: &str) -> Result<bool, LogError> {
+        patiently("describe the group", |time| {
+            self.stable.serve_events()?;
+            let list = self.stable.fetch_group_list(Some(group), time)?;
+            Ok(list.groups().iter().any(|group| !["Empty", "Dead"].contains(&group.state())))
+        })
+    }
+
     pub(crate) fn committed(
         &self,
         partitions: &[TopicPartition],

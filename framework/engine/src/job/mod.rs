@@ -13,6 +13,7 @@ use std::thread;
 use std::time::Duration;
 
 pub(crate) use self::flow::Inflow;
+use self::manifest::{ManifestWatch, Review};
 pub(crate) use self::note::{MAX_LANES, Note, Times};
 use self::plan::Plan;
 pub use self::settings::JobSettings;
@@ -50,6 +51,7 @@ pub struct Job {
     /// By [`TopicId`].
     pub(crate) topics: Vec<TopicInfo>,
     pub(crate) dead_letters: TopicId,
+    pub(crate) manifest: ManifestWatch,
     pub(crate) budget: Arc<Budget>,
     pub(crate) shelf: Shelf,
     pub(crate) background: Background,
@@ -88,17 +90,15 @@ impl Job {
         let manifest = graph.topic(TopicKind::Manifest, "");
         let plans = Plan::all(&graph)?;
 
-        let topics = outlasting_outages(|| {
+        let (topics, inflows, manifest, review) = outlasting_outages(|| {
             let survey = topics::Survey::take(&graph, &settings.application_id, &*log)?;
-            let update = manifest::check(&graph, &survey, manifest, &*log)?;
+            let review = Review::of((&graph, &plans), (&survey, manifest), &settings.application_id, &*log)?;
             let topics = survey.complete(&graph, &*log)?;
-            if let Some(update) = update {
-                update.write(&topics[manifest.0], &*log, clock.wall())?;
-            }
-            Ok(topics)
+            let inflows = flow::inflows(&graph, &plans, &topics)?;
+            let manifest = review.adopt(&topics[manifest.0], &*log, clock.wall())?;
+            Ok((topics, inflows, manifest, review))
         })?;
 
-        let inflows = flow::inflows(&graph, &plans, &topics)?;
         let sources = || graph.sources.iter().map(|node| &topics[node.topic.0]);
         let partitions: Vec<_> = sources().flat_map(TopicInfo::all_partitions).collect();
         let held = outlasting_outages(|| Ok(log.offsets(&partitions)?))?;
@@ -106,7 +106,7 @@ impl Job {
 
         let changelogs = graph.stores.iter().flat_map(|store| {
             let changelog = &topics[store.changelog.0];
-            let source = format!("{} {} {}", changelog.id, store.key_format, store.value_format);
+            let source = format!("{} {}", changelog.id, review.first_formats(&store.name));
             changelog.all_partitions().map(move |at| (at, source.clone()))
         });
         // A one-off run trims its changelogs, so it has nothing to rebuild from.
@@ -123,6 +123,7 @@ impl Job {
             clock,
             topics,
             dead_letters,
+            manifest,
             shelf,
             background,
             plans,

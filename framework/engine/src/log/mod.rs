@@ -40,6 +40,9 @@ pub trait Log: Send + Sync {
     /// A writer to these topics, outside any transaction.
     fn writer(&self, topics: &[TopicInfo]) -> Result<Box<dyn Writer>, LogError>;
 
+    /// Whether any worker of the application may be running. One that has crashed may count until its session ends.
+    fn has_members(&self) -> Result<bool, LogError>;
+
     /// Joins the application's group. The calling thread is unparked when there is a [`Rebalance`].
     fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError>;
 }

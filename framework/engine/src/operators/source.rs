@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use tidemill_api::Fault;
 
+use crate::coding::Formats;
 use crate::log::{Record, RecordTime};
 use crate::task::Scope;
 use crate::topology::{Keys, Outlet, SourceKind, TopicId, TopicKind};
@@ -20,6 +21,8 @@ pub(crate) trait Source: Send + Sync {
 
     /// The format of the values.
     fn format(&self) -> &str;
+
+    fn formats(&self) -> Formats;
 }
 
 /// A source that hands what it decodes to `next`.
@@ -54,6 +57,10 @@ where
 
     fn format(&self) -> &str {
         self.topic.codecs.value.format()
+    }
+
+    fn formats(&self) -> Formats {
+        self.topic.codecs.formats()
     }
 }
 

@@ -62,6 +62,10 @@ impl Log for FaultyLog {
         self.log.writer(topics)
     }
 
+    fn has_members(&self) -> Result<bool, LogError> {
+        self.log.has_members()
+    }
+
     fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
         Ok(Box::new(FaultyMember {
             member: self.log.join(applicant)?,

@@ -124,8 +124,7 @@ impl Topology {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let id = StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
 
-        let (key_format, value_format) = (codecs.key.format().to_owned(), codecs.value.format().to_owned());
-        let own_name = name.to_owned();
+        let (own_name, formats) = (name.to_owned(), codecs.formats());
         let open = move |changelog, replica| {
             Box::new(TypedStore::new(&own_name, codecs.clone(), (shape, lifetime), changelog, replica)) as _
         };
@@ -136,8 +135,7 @@ impl Topology {
             name: name.to_owned(),
             kind,
             changelog,
-            key_format,
-            value_format,
+            formats,
             open: Box::new(open),
             user: None,
             minds_order: true,

@@ -21,6 +21,10 @@ impl<V: 'static> Codec for StampedCodec<V> {
         self.0.format()
     }
 
+    fn earlier_formats(&self) -> Vec<String> {
+        self.0.earlier_formats()
+    }
+
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Stamped<V>, Fault> {
         let (time, value) = match bytes.split_first_chunk() {
             Some((time, [0])) => (time, self.0.null().ok_or_else(|| Fault::bad_record("it is null"))?),

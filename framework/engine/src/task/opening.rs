@@ -35,8 +35,10 @@ impl Opening {
         // Then checkpoints: once they are settled, the changelogs hold all state that goes with them.
         let checkpoints = inputs.iter().cloned().zip(job.log.checkpoints(&inputs)?).collect();
         let time = job.clock.wall();
-        let all: Vec<_> = inputs.into_iter().chain(changelogs.iter().map(|(_, at)| at.clone())).collect();
+        let own = inputs.into_iter().chain(changelogs.iter().map(|(_, at)| at.clone()));
+        let all: Vec<_> = own.chain([job.manifest.partition()]).collect();
         let held: HashMap<_, _> = all.iter().cloned().zip(job.log.offsets(&all)?).collect();
+        job.manifest.check(held[&job.manifest.partition()].end, &*job.log)?;
 
         let mut replicas = HashMap::new();
         for ((index, at), mut replica) in changelogs.into_iter().zip(leases) {

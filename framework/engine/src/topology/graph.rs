@@ -3,6 +3,7 @@ use std::sync::Arc;
 use tidemill_api::Fault;
 
 use super::TimeRules;
+use crate::coding::Formats;
 use crate::log::TopicInfo;
 use crate::operators::Source;
 use crate::state::{Lease, StoreId, TaskStore};
@@ -24,12 +25,15 @@ pub(crate) struct Graph {
     pub(crate) stores: Vec<StoreNode>,
     pub(crate) wakes: Vec<WakeNode>,
     pub(crate) time: TimeRules,
+    /// The internal topics of earlier versions whose content is given up.
+    pub(crate) retired: Vec<TopicNode>,
     /// Mistakes are kept until the job is built, so that the builder's methods need not fail.
     pub(crate) mistakes: Vec<String>,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct TopicNode {
-    name: String,
+    pub(crate) name: String,
     pub(crate) kind: TopicKind,
 }
 
@@ -77,8 +81,7 @@ pub(crate) struct StoreNode {
     pub(crate) name: String,
     pub(crate) kind: String,
     pub(crate) changelog: TopicId,
-    pub(crate) key_format: String,
-    pub(crate) value_format: String,
+    pub(crate) formats: Formats,
     pub(crate) open: Box<OpenStore>,
     /// One of the sources whose tasks hold the store, once a processor uses it.
     pub(crate) user: Option<SourceId>,

@@ -1,11 +1,14 @@
 mod graph;
+mod retire;
 mod stream;
 mod time_rules;
 mod wire;
 
 use std::cell::RefCell;
 
-pub(crate) use graph::{Graph, SourceId, SourceKind, SourceNode, StoreNode, TopicId, TopicKind, WakeNode};
+pub(crate) use graph::{
+    Graph, SourceId, SourceKind, SourceNode, StoreNode, TopicId, TopicKind, TopicNode, WakeNode,
+};
 pub(crate) use stream::Outlet;
 pub use stream::Stream;
 

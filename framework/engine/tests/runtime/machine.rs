@@ -151,6 +151,10 @@ impl Log for WatchedLog {
         self.inner.writer(topics)
     }
 
+    fn has_members(&self) -> Result<bool, LogError> {
+        self.inner.has_members()
+    }
+
     fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
         Ok(Box::new(Watched(self.inner.join(applicant)?, self.clone())))
     }

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::log::{LogError, Rebalance, TopicPartition};
 
@@ -11,6 +12,8 @@ pub(super) struct Group {
     expired: BTreeMap<String, (u64, Vec<TopicPartition>)>,
     owners: BTreeMap<TopicPartition, Option<u64>>,
     joins: u64,
+    /// Each seat holds a clone.
+    attendance: Arc<()>,
 }
 
 /// A member's standing in the group.
@@ -19,6 +22,7 @@ pub(super) struct Seat {
     name: String,
     incarnation: u64,
     revoked: Vec<TopicPartition>,
+    _attendance: Arc<()>,
 }
 
 impl Group {
@@ -31,7 +35,17 @@ impl Group {
         for partition in partitions {
             self.owners.entry(partition).or_default();
         }
-        Seat { name: name.to_owned(), incarnation: self.joins, revoked: Vec::new() }
+        Seat {
+            name: name.to_owned(),
+            incarnation: self.joins,
+            revoked: Vec::new(),
+            _attendance: self.attendance.clone(),
+        }
+    }
+
+    /// Whether any member has neither left nor been dropped.
+    pub(super) fn is_attended(&self) -> bool {
+        Arc::strong_count(&self.attendance) > 1
     }
 
     pub(super) fn leave(&mut self, seat: &Seat) {

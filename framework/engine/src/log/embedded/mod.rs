@@ -115,6 +115,10 @@ impl<S: Storage> Log for EmbeddedLog<S> {
         Ok(Box::new(EmbeddedWriter::new(self.clone())))
     }
 
+    fn has_members(&self) -> Result<bool, LogError> {
+        Ok(self.lock().group.is_attended())
+    }
+
     fn join(&self, applicant: &Applicant<'_>) -> Result<Box<dyn Member>, LogError> {
         let mut shared = self.lock();
         let mut partitions = Vec::new();

@@ -11,6 +11,7 @@ mod disk;
 mod faults;
 mod formats;
 mod load;
+mod lookups;
 mod positions;
 mod proxy;
 mod python;

@@ -9,7 +9,7 @@ use crate::coding::Encoder;
 use crate::log::{Batch, Cursor, Log, LogError, Offset, Partition, Record, RecordTime, TopicInfo, Writer};
 use crate::{Error, Topic};
 
-fn describe(log: &dyn Log, topic: &str) -> Result<TopicInfo, Error> {
+pub(crate) fn describe(log: &dyn Log, topic: &str) -> Result<TopicInfo, Error> {
     log.describe(&[topic])?.pop().flatten().ok_or_else(|| Error::MissingTopic(topic.to_owned()))
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tidemill_api::codecs::VERSION_HEADER;
-use tidemill_api::{Codec, Decoding, Encoding, Fault, Headers, HeadersBuf, Role, SharedCodec};
+use tidemill_api::{Codec, Decoding, Encoding, Fault, Header, Headers, HeadersBuf, Role, SharedCodec};
 
 use crate::log::Record;
 
@@ -63,6 +63,10 @@ pub(crate) fn decode<T: 'static>(
 /// These say how the input was encoded, and would mislabel the output.
 const FORMAT_HEADERS: [&[u8]; 3] = [b"__key_schema_id", b"__value_schema_id", VERSION_HEADER.as_bytes()];
 
+pub(crate) fn without_format_headers(headers: Headers<'_>) -> impl Iterator<Item = Header<'_>> {
+    headers.filter(|header| !FORMAT_HEADERS.contains(&header.name))
+}
+
 /// Buffers in which one record after another is encoded.
 #[derive(Default)]
 pub(crate) struct Encoder {
@@ -83,7 +87,7 @@ impl Encoder {
     ) -> Result<Record<'_>, Fault> {
         self.headers.clear();
         if !inherited.packed().is_empty() {
-            self.headers.extend(inherited.filter(|header| !FORMAT_HEADERS.contains(&header.name)));
+            self.headers.extend(without_format_headers(inherited));
         }
         let at = &mut Encoding { topic, role: Role::Key, headers: &mut self.headers };
         let key = encode(&*codecs.key, key, &mut self.key, at)?;

@@ -146,8 +146,7 @@ impl Embedded {
         from: Offset,
         mut each: impl FnMut(Record<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let info = self.job.topics.iter().find(|info| *info.name == *topic);
-        let info = info.ok_or_else(|| Error::MissingTopic(topic.to_owned()))?;
+        let info = &crate::client::describe(self.log(), topic)?;
         let mut reader =
             TopicReader::open_at(self.log(), info, Extent::Existing, |_| Some(from)).map_err(Error::from)?;
         while let Some(batch) = reader.read().map_err(Error::from)? {
@@ -195,9 +194,9 @@ impl Embedded {
     }
 
     fn trim_changelogs(&self) -> Result<(), Error> {
-        let changelogs =
-            (0..self.job.graph.stores.len()).flat_map(|store| self.job.changelog(store).all_partitions());
-        let partitions: Vec<_> = changelogs.collect();
+        let globals =
+            self.job.graph.globals.iter().flat_map(|table| self.job.topics[table.topic.0].all_partitions());
+        let partitions: Vec<_> = self.job.changelog_partitions().map(|(_, at)| at).chain(globals).collect();
         let ends = self.log().offsets(&partitions)?.into_iter().map(|held| held.end);
         Ok(self.log().trim(&partitions.into_iter().zip(ends).collect::<Vec<_>>())?)
     }

@@ -6,6 +6,7 @@
 
 mod aggregate;
 mod background;
+mod calls;
 mod client;
 mod clock;
 mod coding;
@@ -13,6 +14,7 @@ mod dead_letter;
 mod embedded;
 mod error;
 mod feed;
+mod global;
 mod job;
 mod join;
 pub mod log;
@@ -30,11 +32,13 @@ mod window;
 mod worker;
 
 pub use aggregate::{Cogrouped, Grouped};
+pub use calls::Calls;
 pub use client::{Extent, TopicReader, TopicWriter};
 pub use clock::{Clock, ManualClock, SystemClock};
 pub use dead_letter::DeadLetter;
 pub use embedded::{DataDir, Embedded};
 pub use error::Error;
+pub use global::GlobalTable;
 pub use job::{Job, JobSettings, Totals};
 pub use join::{JoinWindow, StreamJoin};
 pub use operators::Repartition;

@@ -4,7 +4,7 @@ use std::time::Duration;
 use tidemill_api::codecs::Bytes;
 use tidemill_api::{HeadersBuf, KeyValueStore};
 
-use crate::log::{Partition, Record, RecordTime};
+use crate::log::{Partition, Record, RecordTime, TopicInfo};
 use crate::{Clock, DeadLetter, Embedded, Error, ManualClock, Store, Topic, Topology};
 
 /// Tests a topology: the real engine on the in-memory log, with a manual clock.
@@ -44,6 +44,11 @@ impl TestDriver {
         // This opens the tasks, whose schedules on the wall clock count from now.
         engine.work_until_idle()?;
         Ok(Self { engine, clock })
+    }
+
+    /// Creates a topic for [`Stream::to_dynamic`](crate::Stream::to_dynamic). Those that the topology names exist already.
+    pub fn create_topic(&mut self, name: &str, partitions: u32) -> Result<(), Error> {
+        Ok(self.engine.log().create(&[TopicInfo::new(name, partitions)])?)
     }
 
     /// Processes a record, stamped with the clock's time, on the partition of its key.

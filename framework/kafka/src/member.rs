@@ -1,6 +1,8 @@
 use std::time::Duration;
 
-use tidemill_engine::log::{Applicant, Batch, Checkpoint, LogError, Member, Rebalance, TopicPartition};
+use tidemill_engine::log::{
+    Applicant, Batch, Checkpoint, LogError, Member, Rebalance, TopicInfo, TopicPartition,
+};
 
 use crate::KafkaSettings;
 use crate::census::Census;
@@ -54,6 +56,10 @@ impl Member for KafkaMember {
             None => _ = self.transactions.start(RESTART_SLICE)?,
         }
         Ok(rebalance)
+    }
+
+    fn add_output(&mut self, topic: &TopicInfo) -> Result<(), LogError> {
+        self.transactions.add_output(topic)
     }
 
     fn send(&mut self, topic: &str, records: &Batch) -> Result<(), LogError> {

@@ -13,10 +13,14 @@ use crate::context::Context;
 use crate::error::{Failure, PATIENCE};
 use crate::ffi::{self, TopicHandle};
 
+const MAX_ADDED_TOPICS: usize = 1024;
+
 /// A producer with a thread of its own for reports, without which neither a flush nor an abort would end.
 pub(crate) struct Producer {
     pub(crate) client: Arc<ThreadedProducer<Context>>,
     topics: HashMap<Arc<str>, TopicHandle>,
+    /// Those that records have named.
+    added: HashMap<Arc<str>, TopicHandle>,
     /// To a thread that makes the calls which may never return.
     calls: Option<mpsc::Sender<Box<dyn FnOnce() + Send>>>,
 }
@@ -31,10 +35,26 @@ impl Producer {
             Ok(Self {
                 topics: topics.iter().map(handle).collect::<Result<_, Failure>>()?,
                 client,
+                added: HashMap::new(),
                 calls: None,
             })
         };
         open().map_err(|failure: Failure| failure.during("set up the Kafka client"))
+    }
+
+    pub(crate) fn add_output(&mut self, topic: &Arc<str>) -> Result<(), LogError> {
+        if !self.added.contains_key(topic) {
+            // Records that are queued keep their topic alive by themselves.
+            if self.added.len() == MAX_ADDED_TOPICS {
+                self.added.clear();
+            }
+            let handle = TopicHandle::new(self.client.clone(), topic);
+            self.added.insert(
+                topic.clone(),
+                handle.map_err(|failure| failure.during(&format!("write to {topic}")))?,
+            );
+        }
+        Ok(())
     }
 
     /// Waits until all is delivered. An empty queue alone does not show that it was.
@@ -86,6 +106,7 @@ impl Writer for Producer {
         let handle = self
             .topics
             .get(topic)
+            .or_else(|| self.added.get(topic))
             .ok_or_else(|| LogError::fatal(format!("{topic} was not opened for writing")))?;
         // Else a writer whose broker is away would take all its input before it said so.
         let failed = self.client.context().reports().failed_delivery.clone();

@@ -55,6 +55,19 @@ impl Transactions {
         Ok(producer)
     }
 
+    pub(crate) fn add_output(&mut self, topic: &TopicInfo) -> Result<(), LogError> {
+        let (name, limit) = (&topic.name, topic.max_record_bytes.max(1));
+        let batch_size = self.config.get("batch.size").and_then(|size| size.parse::<usize>().ok());
+        // A topic's limit applies to whole batches, whose size is fixed for the life of a producer.
+        if batch_size.is_some_and(|size| size > limit) {
+            self.abort();
+            self.config.set("batch.size", limit.to_string());
+            self.producer = None;
+            return Err(LogError::Unavailable(format!("{name} needs batches of at most {limit} bytes")));
+        }
+        self.begin()?.add_output(name)
+    }
+
     pub(crate) fn send(&mut self, topic: &str, records: &Batch) -> Result<(), LogError> {
         self.begin()?.send(topic, records)
     }

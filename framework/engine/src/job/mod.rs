@@ -18,6 +18,7 @@ pub(crate) use self::note::{MAX_LANES, Note, Times};
 use self::plan::Plan;
 pub use self::settings::JobSettings;
 pub(crate) use self::sounding::{Grid, Round, Sounding};
+pub(crate) use self::topics::check_name;
 use crate::background::Background;
 use crate::log::{Log, LogError, Offset, Partition, TopicInfo, TopicPartition};
 use crate::state::table::{Directory, Tables};
@@ -109,14 +110,16 @@ impl Job {
             let source = format!("{} {}", changelog.id, review.first_formats(&store.name));
             changelog.all_partitions().map(move |at| (at, source.clone()))
         });
+        let globals =
+            graph.globals.iter().map(|table| (table.replica.clone(), topics[table.topic.0].id.to_string()));
         // A one-off run trims its changelogs, so it has nothing to rebuild from.
         let rebuilds = if settings.state_dir.is_some() { REBUILDS } else { 0 };
-        let shelf = Shelf::new(changelogs, tables, &background, rebuilds);
+        let shelf = Shelf::new(changelogs.chain(globals), tables, &background, rebuilds);
         let tasks = plans.iter().map(|plan| topics[graph.sources[plan.anchor.0].topic.0].partitions as usize);
         let tasks = tasks.sum();
         let settings = JobSettings { workers: settings.workers.clamp(1, tasks), ..settings };
         Ok(Arc::new(Self {
-            budget: Arc::new(Budget::new(&settings, tasks)),
+            budget: Arc::new(Budget::new(&settings, tasks, graph.globals.len())),
             graph,
             settings,
             log,
@@ -221,7 +224,10 @@ impl Job {
 
     /// Deletes what is committed as read from the sources of this kind. An abort cannot go back to those records.
     pub(crate) fn trim_sources(&self, kind: TopicKind) -> Result<(), LogError> {
-        let partitions = self.source_partitions(kind);
+        let mut partitions = self.source_partitions(kind);
+        // A global table has no other changelog.
+        partitions
+            .retain(|at| self.graph.globals.iter().all(|table| self.topics[table.topic.0].name != at.topic));
         let progress = self.log.checkpoints(&partitions)?.into_iter().zip(self.log.offsets(&partitions)?);
         let done: Vec<_> = partitions
             .into_iter()

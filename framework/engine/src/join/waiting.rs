@@ -1,5 +1,7 @@
 use tidemill_api::{Codec, Decoding, Encoding, Fault, HeadersBuf, SharedCodec};
 
+use crate::coding::without_format_headers;
+
 /// A value that waits in a store, with the headers that its results are to have.
 #[derive(Clone)]
 pub(super) struct Waiting<V> {
@@ -17,12 +19,16 @@ impl<V: 'static> Codec for WaitingCodec<V> {
         self.0.format()
     }
 
+    fn earlier_formats(&self) -> Vec<String> {
+        self.0.earlier_formats()
+    }
+
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Waiting<V>, Fault> {
         Ok(Waiting { headers: at.headers.into(), value: self.0.decode(bytes, at)? })
     }
 
     fn encode(&self, item: &Waiting<V>, out: &mut Vec<u8>, at: &mut Encoding<'_>) -> Result<(), Fault> {
-        at.headers.extend(item.headers.view());
+        at.headers.extend(without_format_headers(item.headers.view()));
         self.0.encode(&item.value, out, at)
     }
 

@@ -92,6 +92,12 @@ pub trait Member {
     /// The next change of ownership. Calling it again releases the partitions of a [`Rebalance::Revoke`].
     fn poll(&mut self) -> Result<Option<Rebalance>, LogError>;
 
+    /// Gets ready to send to a topic that may not be among the applicant's outputs. It comes before each such send.
+    /// After an error, call [`Member::abort`].
+    fn add_output(&mut self, _topic: &TopicInfo) -> Result<(), LogError> {
+        Ok(())
+    }
+
     /// Adds records to the transaction, opening one if need be. After an error, call [`Member::abort`].
     fn send(&mut self, topic: &str, records: &Batch) -> Result<(), LogError>;
 

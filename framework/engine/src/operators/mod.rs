@@ -2,6 +2,7 @@
 
 mod branch;
 mod deduplicate;
+mod dynamic_sink;
 mod filter;
 mod flat_map;
 mod inspect;

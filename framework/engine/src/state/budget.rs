@@ -20,6 +20,8 @@ const MAX_LONG_BATCH: usize = 4 << 20;
 pub(crate) struct Budget {
     /// For each of the log's readers and members.
     pub(crate) client: usize,
+    /// The most that the decoded rows of each global table take, as part of the state.
+    pub(crate) global_answers: usize,
     /// For each of the two batches of input that a task may hold.
     pub(crate) long_batch: usize,
     /// For decoded values, uncommitted changes and what is on its way to disk.
@@ -77,11 +79,12 @@ impl Budget {
         settings.memory / 16 * 3
     }
 
-    pub(crate) fn new(settings: &JobSettings, tasks: usize) -> Self {
+    pub(crate) fn new(settings: &JobSettings, tasks: usize, globals: usize) -> Self {
         let (sixteenth, workers, standby) =
             (settings.memory / 16, settings.workers, usize::from(settings.standby));
         Self {
-            client: 3 * sixteenth / (2 * workers + standby),
+            client: 3 * sixteenth / (2 * workers + standby + globals),
+            global_answers: 4 * sixteenth / globals.max(1),
             long_batch: (sixteenth / 2 / tasks).min(MAX_LONG_BATCH),
             // The last sixteenth is for the encoded copy of a cache that is being shed.
             state: 8 * sixteenth,
@@ -160,6 +163,12 @@ impl Share {
         }
         Ok(())
     }
+}
+
+/// Returns once all that is committed is on disk.
+pub(crate) fn save_all(mut keepers: Vec<&mut dyn Keeper>) -> Result<(), Error> {
+    keepers.iter_mut().try_for_each(|keeper| keeper.save().or_else(Error::unless_passing))?;
+    keepers.iter_mut().try_for_each(|keeper| keeper.replica().finish_write().or_else(Error::unless_passing))
 }
 
 fn save_unless_writing(keeper: &mut dyn Keeper) -> Result<(), Error> {

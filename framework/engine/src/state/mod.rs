@@ -33,10 +33,10 @@ use std::time::Duration;
 use tidemill_api::Codec;
 
 pub(crate) use self::arena::Key;
-pub(crate) use self::budget::{Budget, Keeper, Share};
+pub(crate) use self::budget::{Budget, Keeper, Share, save_all};
 pub(crate) use self::expiry::Lifetime;
 pub(crate) use self::handle::{Keyed, StoreSpec};
-pub(crate) use self::replica::{Direction, Lease, Shelf, Stamp};
+pub(crate) use self::replica::{Direction, Generation, Lease, Replica, Shelf, Stamp, TableReader};
 pub(crate) use self::restore::Restore;
 pub(crate) use self::scan::prefix_end;
 pub(crate) use self::schedule::{Due, Schedule};

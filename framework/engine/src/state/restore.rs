@@ -10,18 +10,12 @@ use crate::log::{Offset, Reader, RecordTime, TopicInfo};
 /// Longer than the broker takes to abort the transaction of a worker that died.
 const STALL_WARNING: Duration = Duration::from_secs(30);
 
-/// A restore may take this long whatever the topic says, or a short retention would keep it from ever ending.
-const LEAST_PATIENCE: Duration = Duration::from_secs(3600);
-
-/// Longer runs need fewer merges, but the last one is waited for.
-const RUN_BYTES: usize = 32 << 20;
-
 /// Reads a changelog partition into its replica, as bytes, and a batch at a time so that other tasks keep running.
 pub(crate) struct Restore {
     feed: Feed,
     /// Where the changelog ended, and when.
     goal: Stamp,
-    patience: Duration,
+    tombstone_retention: Duration,
     last_progress: Instant,
     pub(crate) from: Offset,
     pub(crate) records: u64,
@@ -40,7 +34,7 @@ impl Restore {
         Self {
             feed: Feed::new(replica.changelog.clone(), from, held.end),
             goal: Stamp { offset: held.end, time },
-            patience: changelog.tombstone_retention.max(LEAST_PATIENCE),
+            tombstone_retention: changelog.tombstone_retention,
             last_progress: now,
             from,
             records: 0,
@@ -70,19 +64,11 @@ impl Restore {
         reader: &dyn Reader,
         clock: &dyn Clock,
     ) -> Result<bool, Error> {
-        if replica.staged_bytes() >= RUN_BYTES {
-            if replica.is_writing()? {
-                return Ok(false);
-            }
-            replica.save()?;
+        if !replica.make_room()? {
+            return Ok(false);
         }
         self.feed.fill(reader, 0)?;
-        // After the read, because a pause may have come before it.
-        if replica.stamp().age(clock.wall()) > self.patience {
-            replica
-                .outdate("it has been behind for so long that tombstones which it needs may be gone".into());
-        }
-        replica.check()?;
+        replica.check_pace(clock.wall(), self.tombstone_retention)?;
 
         let (mut records, mut bytes) = (0, 0);
         while let Some(record) = self.feed.head() {

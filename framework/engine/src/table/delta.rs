@@ -21,6 +21,10 @@ impl<V: 'static> Codec for DeltaCodec<V> {
         self.0.format()
     }
 
+    fn earlier_formats(&self) -> Vec<String> {
+        self.0.earlier_formats()
+    }
+
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Delta<V>, Fault> {
         let (old, new) = split(bytes).ok_or_else(|| Fault::bad_record("it is not the update of a group"))?;
         let [old, new] = [old, new].map(|bytes| bytes.map(|bytes| self.0.decode(bytes, at)).transpose());

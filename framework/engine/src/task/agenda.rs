@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tidemill_api::Fault;
 
+use super::Volatile;
 use super::detours::Detours;
 use super::input::Input;
 use crate::job::Times;
@@ -35,6 +36,9 @@ pub(crate) struct Agenda {
     pub(crate) postpones_record: bool,
     /// By source.
     pub(crate) detours: Vec<Detours>,
+    /// Whether an operator has kept time from drifting until the next wake.
+    pub(super) holds_drift: bool,
+    pub(crate) volatile: Volatile,
     stream_alarm: RecordTime,
     wall_alarm: RecordTime,
     releases_left: u32,
@@ -58,6 +62,8 @@ impl Agenda {
             limit: RecordTime::MIN,
             set_aside: None,
             holds_input: false,
+            holds_drift: false,
+            volatile: Volatile::default(),
             postpones_record: false,
             stream_alarm: RecordTime::MIN,
             wall_alarm: RecordTime::MAX,
@@ -103,6 +109,7 @@ impl Agenda {
         (self.stream_alarm, self.wall_alarm, self.awaited) =
             (RecordTime::MAX, RecordTime::MAX, RecordTime::MAX);
         (self.drift, self.releases_left, self.times.owed, self.holds_input) = (drift, RELEASES, None, false);
+        self.holds_drift = false;
     }
 
     /// Whether there is more to release than the last record or wake was allowed.
@@ -153,6 +160,11 @@ impl Agenda {
             self.awaited = self.awaited.min(time);
         }
         has
+    }
+
+    /// Keeps the wakes that follow from closing anything on idle input, because records are still on their way to them.
+    pub(crate) fn hold_drift(&mut self) {
+        (self.drift, self.holds_drift) = (RecordTime::MIN, true);
     }
 
     /// Whether this wake is for the end of a one-off run.

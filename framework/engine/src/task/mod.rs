@@ -13,7 +13,9 @@ mod opening;
 mod outbox;
 mod record;
 mod restoring;
+mod routes;
 mod scope;
+mod volatile;
 mod vouch;
 mod wake;
 
@@ -27,6 +29,7 @@ pub(crate) use self::opening::Opening;
 pub(crate) use self::outbox::{Delivery, Outbox};
 use self::restoring::{Progress, Restoring};
 pub(crate) use self::scope::{Held, Scope};
+pub(crate) use self::volatile::{Promise, Volatile};
 use crate::Error;
 use crate::coding::Encoder;
 use crate::job::{Job, Note, Round, Sounding, Times};
@@ -233,7 +236,7 @@ impl Task {
 
     /// About how many records could be processed now.
     pub(crate) fn lag(&self) -> u64 {
-        let is_held_up = self.pause.is_some() || self.inputs.wants_news();
+        let is_held_up = self.pause.is_some() || self.inputs.wants_news() || self.agenda.holds_input;
         if is_held_up { 0 } else { self.inputs.iter().map(|input| input.intake.lag()).sum() }
     }
 

@@ -1,7 +1,10 @@
+use std::rc::Rc;
+
 use tidemill_api::Fault;
 
 use super::envelope;
 use super::latest::Latest;
+use super::routes::Routes;
 use crate::dead_letter;
 use crate::job::{Job, Totals};
 use crate::log::{Batch, LogError, Member, Origin, Record, TopicInfo};
@@ -14,8 +17,9 @@ pub(crate) struct Outbox {
     latest: Vec<Latest>,
     /// By topic too: if it is a repartition topic, the lane of the task whose turn it is.
     lanes: Vec<Option<u16>>,
+    pub(crate) routes: Routes,
     /// Where each output of the current record is.
-    staged: Vec<(TopicId, Delivery)>,
+    staged: Vec<Place>,
     bytes: usize,
     /// What the open transaction holds.
     pub(crate) tally: Totals,
@@ -31,6 +35,12 @@ pub(crate) enum Delivery {
     },
 }
 
+enum Place {
+    Batch(TopicId),
+    Latest(TopicId),
+    Routes,
+}
+
 /// Enough to spread the cost of a hand-over, and little enough to stay in the processor's cache.
 const FULL_BYTES: usize = 256 << 10;
 
@@ -41,6 +51,7 @@ impl Outbox {
             by_topic: vec![Batch::default(); job.topics.len()],
             latest: (0..coalesced).map(|_| Latest::default()).collect(),
             lanes: vec![None; job.topics.len()],
+            routes: Routes::default(),
             staged: Vec::new(),
             bytes: 0,
             tally: Totals::default(),
@@ -78,16 +89,25 @@ impl Outbox {
         match (delivery, self.latest.get_mut(topic.0)) {
             (Delivery::Latest { is_insert }, Some(latest)) if record.key.is_some() => {
                 latest.push(record, is_insert);
-                self.staged.push((topic, delivery));
+                self.staged.push(Place::Latest(topic));
             }
             _ => {
                 match self.lanes.get(topic.0).copied().flatten() {
                     Some(lane) => self.by_topic[topic.0].push_prefixed(&envelope::seal(lane, record), record),
                     None => self.by_topic[topic.0].push(record),
                 }
-                self.staged.push((topic, Delivery::Each));
+                self.staged.push(Place::Batch(topic));
             }
         }
+        self.bytes += record.size();
+        Ok(())
+    }
+
+    /// Stages a record for a topic that [`Routes::find`] has given.
+    pub(crate) fn route(&mut self, topic: Rc<TopicInfo>, record: &Record<'_>) -> Result<(), Fault> {
+        topic.admit(record)?;
+        self.routes.push(topic, record);
+        self.staged.push(Place::Routes);
         self.bytes += record.size();
         Ok(())
     }
@@ -122,10 +142,11 @@ impl Outbox {
 
     /// Takes back all but the first so many outputs of the current record.
     pub(crate) fn undo_to(&mut self, staged: usize) {
-        for (topic, delivery) in self.staged.drain(staged..) {
-            match delivery {
-                Delivery::Each => self.by_topic[topic.0].pop(),
-                Delivery::Latest { .. } => self.latest[topic.0].pop(),
+        for place in self.staged.drain(staged..) {
+            match place {
+                Place::Batch(topic) => self.by_topic[topic.0].pop(),
+                Place::Latest(topic) => self.latest[topic.0].pop(),
+                Place::Routes => self.routes.pop(),
             }
         }
     }
@@ -142,6 +163,7 @@ impl Outbox {
 
     /// Sends everything, for a commit.
     pub(crate) fn flush(&mut self, job: &Job, member: &mut dyn Member) -> Result<(), LogError> {
+        self.routes.end_transaction();
         self.send_with(job, member, |_| true)
     }
 
@@ -164,6 +186,6 @@ impl Outbox {
             member.send(&topic.name, batch)?;
             batch.clear();
         }
-        Ok(())
+        self.routes.send(member)
     }
 }

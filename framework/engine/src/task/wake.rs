@@ -11,9 +11,8 @@ use crate::state::Marks;
 impl Task {
     /// Lets time go on without records, if the topology asks for that and an operator is waiting for it.
     pub(super) fn drift_while_idle(&mut self, job: &Job) {
-        let Some(idle) = job.graph.time.idle.filter(|_| self.agenda.times.stream != RecordTime::MIN) else {
-            return;
-        };
+        let may_drift = self.agenda.times.stream != RecordTime::MIN && !self.agenda.holds_drift;
+        let Some(idle) = job.graph.time.idle.filter(|_| may_drift) else { return };
         let (stream, awaited, since) = (self.agenda.times.stream, self.agenda.awaited, self.last_record);
         let drift_at = |wall: RecordTime| {
             let quiet = wall.since(since);

@@ -4,6 +4,7 @@ use tidemill_api::Fault;
 
 use super::TimeRules;
 use crate::coding::Formats;
+use crate::global::GlobalNode;
 use crate::log::TopicInfo;
 use crate::operators::Source;
 use crate::state::{Lease, StoreId, TaskStore};
@@ -23,6 +24,7 @@ pub(crate) struct Graph {
     pub(crate) topics: Vec<TopicNode>,
     pub(crate) sources: Vec<SourceNode>,
     pub(crate) stores: Vec<StoreNode>,
+    pub(crate) globals: Vec<GlobalNode>,
     pub(crate) wakes: Vec<WakeNode>,
     pub(crate) time: TimeRules,
     /// The internal topics of earlier versions whose content is given up.
@@ -90,6 +92,16 @@ pub(crate) struct StoreNode {
 }
 
 type OpenStore = dyn Fn(TopicInfo, Lease) -> Box<dyn TaskStore> + Send + Sync;
+
+impl TopicKind {
+    /// Whether any version of an application could have an internal topic of this name.
+    pub(crate) fn is_internal_name(name: &str, application_id: &str) -> bool {
+        name.strip_prefix(application_id).is_some_and(|rest| match rest {
+            "-dead-letters" | "-manifest" => true,
+            _ => rest.starts_with('-') && (rest.ends_with("-repartition") || rest.ends_with("-changelog")),
+        })
+    }
+}
 
 impl TopicNode {
     pub(crate) fn full_name(&self, application_id: &str) -> String {

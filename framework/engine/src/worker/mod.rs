@@ -1,4 +1,5 @@
 mod commit;
+mod globals;
 mod lookout;
 mod pace;
 mod tasks;
@@ -8,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use self::commit::{CHECKPOINT_REFRESH, SURVEY_INTERVAL};
+use self::globals::Globals;
 use self::lookout::Lookout;
 pub use self::pace::CommitPolicy;
 use self::pace::{Load, Quota};
@@ -15,9 +17,10 @@ pub(crate) use self::pace::{WARNING_GAP, Warnings};
 use self::tasks::Tasks;
 use crate::Error;
 use crate::coding::Encoder;
+use crate::global::Progress;
 use crate::job::Job;
 use crate::log::{Applicant, Member, Reader, Rebalance};
-use crate::state::Share;
+use crate::state::{Share, save_all};
 use crate::task::{Desk, Outbox, Task};
 
 /// The longest that an idle worker leaves its group and a request to stop unheard.
@@ -30,7 +33,7 @@ pub enum Step {
     Busy,
     /// There is nothing to do for this long, or until the log unparks the thread.
     Idle(Duration),
-    /// The same, but a task is being opened or the log is being asked in the background, which unparks the thread too.
+    /// The same, but work is under way in the background, such as opening a task or a call. That unparks the thread too.
     Starting(Duration),
 }
 
@@ -45,6 +48,9 @@ pub struct Worker {
     member: Box<dyn Member>,
     desk: Desk,
     lookout: Lookout,
+    globals: Globals,
+    /// Whether tasks wait while a global table has more to read, as a caller that has just written to one expects.
+    globals_go_first: bool,
     share: Share,
     quota: Quota,
     /// Whose turn it is: a step may end before every task has had one.
@@ -67,6 +73,8 @@ impl Worker {
         let now = job.clock.now();
         Ok(Self {
             share: Share::new(job.budget.clone(), now),
+            globals: Globals::new(&job),
+            globals_go_first: false,
             job,
             tasks: Tasks::default(),
             reader,
@@ -108,6 +116,13 @@ impl Worker {
 
     /// Steps and commits until the log has no more for it, short of waiting out a passing fault.
     pub fn work_until_idle(&mut self) -> Result<(), Error> {
+        self.globals_go_first = true;
+        let worked = self.step_until_idle();
+        self.globals_go_first = false;
+        worked
+    }
+
+    fn step_until_idle(&mut self) -> Result<(), Error> {
         let mut seen = None;
         loop {
             match self.step()? {
@@ -137,7 +152,12 @@ impl Worker {
         });
         // Others can take over while the disk is written.
         self.member.leave();
-        committed.and(if self.job.settings.state_dir.is_some() { self.tasks.save_all() } else { Ok(()) })
+        let keepers = self.tasks.keepers().chain(self.globals.keepers());
+        committed.and(if self.job.settings.state_dir.is_some() {
+            save_all(keepers.collect())
+        } else {
+            Ok(())
+        })
     }
 
     /// When the first task that waits after a passing fault tries again.
@@ -151,26 +171,35 @@ impl Worker {
         }
         self.tasks.open_assigned(&self.job)?;
         self.lookout.report(&self.job, &mut self.tasks.open);
-        let mut busy = self.run_tasks()?;
+        let following = self.globals.step(&self.job, self.job.clock.now())?;
+        let mut busy = following == Progress::Busy;
+        if following == Progress::Idle || !self.globals_go_first {
+            busy |= self.run_tasks()?;
+        }
         self.lookout.watch(&self.job, &self.tasks.open);
 
         let now = self.job.clock.now();
         let due = self.commit_due(now, busy);
-        let memory = self.tasks.keepers().map(|store| store.memory()).sum();
+        let memory = self.tasks.keepers().chain(self.globals.keepers()).map(|store| store.memory()).sum();
         if self.share.is_exceeded(memory) || due <= now {
             busy |= self.commit()? || due <= now;
         }
         if !self.tasks.open.iter().any(Task::has_moved) {
-            self.share.tend(&mut self.tasks.keepers().collect::<Vec<_>>(), now)?;
+            self.share.tend(&mut Vec::from_iter(self.tasks.keepers().chain(self.globals.keepers())), now)?;
         }
         let times = [Some(due), self.next_retry(), self.lookout.next(&self.tasks.open)].into_iter().flatten();
         let waits = times.map(|time| time.saturating_duration_since(now));
         let wait = waits.chain(self.tasks.open.iter().map(Task::until_alarm)).fold(MAX_IDLE, Duration::min);
-        Ok(if busy { Step::Busy } else { self.rest(wait) })
+        Ok(match following {
+            _ if busy => Step::Busy,
+            Progress::Waiting => Step::Starting(wait),
+            _ => self.rest(wait),
+        })
     }
 
     fn rest(&self, time: Duration) -> Step {
-        if self.tasks.is_starting() || self.lookout.is_sounding() {
+        let is_held_up = self.tasks.open.iter().any(|task| globals::holds_up(&self.job, task));
+        if self.tasks.is_starting() || self.lookout.is_sounding() || is_held_up {
             Step::Starting(time)
         } else {
             Step::Idle(time)
@@ -197,8 +226,12 @@ impl Worker {
         let mut turn_started = started;
         for _ in 0..self.tasks.open.len() {
             self.next_task = (self.next_task + 1) % self.tasks.open.len();
-            let records_before = self.desk.outbox.tally.records;
-            if self.tasks.open[self.next_task].step(job, &*self.reader, &mut self.desk, self.quota.get())? {
+            let (task, records_before) =
+                (&mut self.tasks.open[self.next_task], self.desk.outbox.tally.records);
+            task.heed_bell(turn_started);
+            if !globals::holds_up(job, task)
+                && task.step(job, &*self.reader, &mut self.desk, self.quota.get())?
+            {
                 busy = true;
                 self.desk.outbox.send(job, &mut *self.member)?;
                 let now = job.clock.now();

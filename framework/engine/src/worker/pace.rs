@@ -1,8 +1,7 @@
 //! How much to do at a time, when to commit, and how often to warn.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
-
-use crate::Error;
 
 /// When a worker commits. Results become visible, and work safe from a crash, only then.
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +91,7 @@ impl Warnings {
         Self { next: now }
     }
 
-    pub(crate) fn warn(&mut self, now: Instant, consequence: &str, error: &Error) {
+    pub(crate) fn warn(&mut self, now: Instant, consequence: &str, error: &dyn Display) {
         if now >= self.next {
             self.next = now + WARNING_GAP;
             tracing::warn!("{consequence}: {error}");

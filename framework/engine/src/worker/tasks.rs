@@ -76,23 +76,17 @@ impl Tasks {
         (closed.into_iter().map(|task| task.anchor).collect(), saved)
     }
 
-    /// Returns once all that is committed is on disk.
-    pub(super) fn save_all(&mut self) -> Result<(), Error> {
-        self.keepers().try_for_each(|store| store.save().or_else(Error::unless_passing))?;
-        self.keepers().try_for_each(|store| store.replica().finish_write().or_else(Error::unless_passing))
-    }
-
     pub(super) fn keepers(&mut self) -> impl Iterator<Item = &mut dyn Keeper> {
         self.open.iter_mut().flat_map(|task| task.stores.keepers())
     }
 
-    /// Whether a task will start without anything happening in the log.
+    /// Whether a task will start or go on without anything happening in the log.
     pub(super) fn is_starting(&self) -> bool {
-        !self.unopened.is_empty() || self.open.iter().any(Task::waits_for_disk)
+        !self.unopened.is_empty() || self.open.iter().any(|task| task.waits_for_disk() || task.awaits_bell())
     }
 
     /// When the first task that waits after a passing fault tries again.
     pub(super) fn next_retry(&self) -> Option<Instant> {
-        self.open.iter().filter_map(Task::paused_until).chain(self.next_attempt).min()
+        self.open.iter().filter_map(Task::next_retry).chain(self.next_attempt).min()
     }
 }

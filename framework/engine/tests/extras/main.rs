@@ -1,6 +1,9 @@
 //! Upgrades, global tables, calls to other systems and dynamic sinks.
 #![allow(clippy::unwrap_used)]
 
+mod calls;
+mod dynamic_sinks;
+mod global_tables;
 mod upgrades;
 
 use std::path::Path;
@@ -10,7 +13,8 @@ use std::sync::atomic::AtomicBool;
 use tidemill_api::codecs::{Int64, Nullable, Utf8};
 use tidemill_engine::log::{Log, MemoryLog, Record, RecordTime, TopicInfo};
 use tidemill_engine::{
-    Error, Extent, Job, JobSettings, SystemClock, Topic, TopicReader, TopicWriter, Topology, Worker,
+    Embedded, Error, Extent, Job, JobSettings, Simulator, SystemClock, TestDriver, Topic, TopicReader,
+    TopicWriter, Topology, Worker,
 };
 
 fn numbers(name: &str) -> Topic<String, i64> {
@@ -65,4 +69,10 @@ fn explain(error: &Error) -> String {
 #[track_caller]
 fn assert_says(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in: {text}"));
+}
+
+/// Keeps the order of each key's records.
+fn by_key<V>(mut records: Vec<(String, V)>) -> Vec<(String, V)> {
+    records.sort_by(|a, b| a.0.cmp(&b.0));
+    records
 }

@@ -50,7 +50,7 @@ impl Change {
         // Tasks whose inputs are all new refuse state by themselves, unless somebody has set their offsets.
         let has_moved = !before.inputs.is_empty()
             && before.inputs.is_disjoint(&now.inputs)
-            && now.inputs.iter().any(|input| stored.anchors.contains_key(input) || is_internal(input));
+            && now.inputs.iter().any(|input| stored.anchors.contains_key(input) || is_repartition(input));
         if has_moved {
             changes.push(Self::Moved { was: list(&before.inputs), is: list(&now.inputs) });
         }
@@ -106,7 +106,7 @@ pub(super) fn moved_anchors(stored: &Manifest, wanted: &Manifest) -> impl Iterat
     })
 }
 
-fn is_internal(input: &str) -> bool {
+fn is_repartition(input: &str) -> bool {
     input.ends_with("-repartition")
 }
 

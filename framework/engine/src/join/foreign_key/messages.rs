@@ -74,6 +74,10 @@ impl<V: 'static> Codec for ReplyCodec<V> {
         self.0.format()
     }
 
+    fn earlier_formats(&self) -> Vec<String> {
+        self.0.earlier_formats()
+    }
+
     fn decode(&self, bytes: &[u8], at: &Decoding<'_>) -> Result<Reply<V>, Fault> {
         match bytes {
             [FAREWELL] => Ok(Reply::Farewell),

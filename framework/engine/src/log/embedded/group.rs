@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::log::{LogError, Rebalance, TopicPartition};
@@ -10,6 +10,8 @@ pub(super) struct Group {
     members: BTreeMap<String, u64>,
     /// The incarnations whose session has ended, and what each of them owned.
     expired: BTreeMap<String, (u64, Vec<TopicPartition>)>,
+    /// The topics that each name last asked for. Versions of a job may differ in them.
+    anchors: BTreeMap<String, BTreeSet<Arc<str>>>,
     owners: BTreeMap<TopicPartition, Option<u64>>,
     joins: u64,
     /// Each seat holds a clone.
@@ -32,6 +34,7 @@ impl Group {
         if let Some(fenced) = self.members.insert(name.to_owned(), self.joins) {
             self.free_all(fenced);
         }
+        self.anchors.insert(name.to_owned(), partitions.iter().map(|at| at.topic.clone()).collect());
         for partition in partitions {
             self.owners.entry(partition).or_default();
         }
@@ -98,7 +101,13 @@ impl Group {
             return Some(Rebalance::Lost(lost));
         }
         let mut assigned = Vec::new();
-        for ((partition, owner), &due) in self.owners.iter().zip(self.members.values().cycle()) {
+        for (turn, (partition, owner)) in self.owners.iter().enumerate() {
+            let mut in_turn =
+                self.members.iter().cycle().skip(turn % self.members.len().max(1)).take(self.members.len());
+            let Some((_, &due)) = in_turn.find(|(name, _)| self.anchors[*name].contains(&partition.topic))
+            else {
+                continue;
+            };
             match *owner {
                 Some(owner) if owner == me && due != me => seat.revoked.push(partition.clone()),
                 None if due == me => assigned.push(partition.clone()),

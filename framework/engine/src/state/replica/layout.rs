@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use tidemill_api::Headers;
 
 use crate::log::{Offset, Record, RecordTime};
-use crate::state::table::{Bounds, Slice, TableError};
+use crate::state::table::{Bounds, Slice, Table, TableError};
 
 const VERSION: u32 = 1;
 
@@ -38,6 +38,8 @@ struct StoredStamp {
     source: String,
     offset: u64,
     time: i64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    positions: Vec<u64>,
 }
 
 impl Stamp {
@@ -45,20 +47,24 @@ impl Stamp {
         now.since(self.time)
     }
 
-    pub(super) fn encode(self, source: &str) -> Vec<u8> {
-        let stored =
-            StoredStamp { version: VERSION, source: source.into(), offset: self.offset.0, time: self.time.0 };
+    pub(super) fn encode(self, source: &str, positions: &[Offset]) -> Vec<u8> {
+        let (offset, time, positions) =
+            (self.offset.0, self.time.0, positions.iter().map(|at| at.0).collect());
+        let stored = StoredStamp { version: VERSION, source: source.into(), offset, time, positions };
         serde_json::json!(stored).to_string().into_bytes()
     }
 
-    /// Reads a stamp, or says why the table is of no use for `source`.
-    pub(super) fn decode(json: &[u8], source: &str) -> Result<Self, &'static str> {
+    /// Reads a stamp and its positions, or says why the table is of no use for `source`.
+    pub(super) fn decode(json: &[u8], source: &str) -> Result<(Self, Vec<Offset>), &'static str> {
         match serde_json::from_slice::<StoredStamp>(json).ok().filter(|stored| stored.version == VERSION) {
             None => Err("another release wrote it"),
             Some(stored) if stored.source != source => {
                 Err("it is a copy of another cluster's or an earlier topic")
             }
-            Some(stored) => Ok(Self { offset: Offset(stored.offset), time: RecordTime(stored.time) }),
+            Some(StoredStamp { offset, time, positions, .. }) => Ok((
+                Self { offset: Offset(offset), time: RecordTime(time) },
+                positions.into_iter().map(Offset).collect(),
+            )),
         }
     }
 }
@@ -90,7 +96,7 @@ pub(super) fn push_value(key: &[u8], value: &[u8], record: &Record<'_>, out: &mu
 }
 
 /// The stored record of a key, which is needed only if it is not long.
-pub(super) fn record<'a>(key: &'a [u8], stored: &'a [u8]) -> Option<Record<'a>> {
+fn record<'a>(key: &'a [u8], stored: &'a [u8]) -> Option<Record<'a>> {
     let (time, rest) = stored.split_first_chunk()?;
     let (flags, mut rest) = rest.split_first()?;
     let mut field = |flag: u8, otherwise| {
@@ -105,7 +111,20 @@ pub(super) fn record<'a>(key: &'a [u8], stored: &'a [u8]) -> Option<Record<'a>> 
     Some(Record { time, key: Some(key), value: Some(rest), headers, ..Record::default() })
 }
 
-pub(super) fn cut_short() -> TableError {
+/// Calls `read` with the key's record in a table.
+pub(super) fn look_up<T>(
+    table: &dyn Table,
+    key: &[u8],
+    buffer: &mut Vec<u8>,
+    read: impl FnOnce(&Record<'_>) -> T,
+) -> Result<Option<T>, TableError> {
+    buffer.clear();
+    push_key(key, buffer);
+    let Some(stored) = table.get(buffer)? else { return Ok(None) };
+    Ok(Some(read(&record(key, &stored).ok_or_else(cut_short)?)))
+}
+
+fn cut_short() -> TableError {
     TableError::Damaged("a row is cut short".into())
 }
 
@@ -164,7 +183,10 @@ mod tests {
     fn version_1_is_read_and_a_later_one_is_not() {
         let json =
             |version| format!(r#"{{"version":{version},"source":"s","offset":7,"time":9}}"#).into_bytes();
-        assert_eq!(Stamp::decode(&json(1), "s"), Ok(Stamp { offset: Offset(7), time: RecordTime(9) }));
+        assert_eq!(
+            Stamp::decode(&json(1), "s"),
+            Ok((Stamp { offset: Offset(7), time: RecordTime(9) }, vec![]))
+        );
         assert_eq!(Stamp::decode(&json(2), "s"), Err("another release wrote it"));
 
         let row = Row::new(b"\x01key".into(), b"\x09\0\0\0\0\0\0\0\0value".into()).unwrap();

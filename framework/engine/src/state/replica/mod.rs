@@ -6,6 +6,7 @@ mod run;
 mod saving;
 mod shelf;
 mod trust;
+mod whole;
 
 use std::sync::Arc;
 
@@ -15,10 +16,11 @@ use self::run::Run;
 pub(crate) use self::run::sort_prefix;
 pub(crate) use self::shelf::{Lease, Shelf};
 use self::trust::Condition;
+pub(crate) use self::whole::TableReader;
 use super::table::{Bounds, Table, TableError};
 use crate::Error;
 use crate::background::{Background, Errand};
-use crate::log::{Record, TopicPartition};
+use crate::log::{Offset, Record, TopicPartition};
 
 /// Counts the writes to a table. What goes with one is there once that write is done.
 pub(crate) type Generation = u32;
@@ -35,6 +37,8 @@ pub(crate) struct Replica {
     staged: Option<Stamp>,
     /// Of those two with the committed values that only the owner's cache has.
     committed: Stamp,
+    /// Those of `staged`, if it is a copy of a whole topic.
+    positions: Vec<Offset>,
     /// What a crash would now have to replay, in bytes.
     unsaved: usize,
     pending: Run,
@@ -64,6 +68,7 @@ impl Replica {
             saved: None,
             staged: None,
             committed: Stamp::default(),
+            positions: Vec::new(),
             unsaved: 0,
             pending: Run::default(),
             write: None,
@@ -89,13 +94,7 @@ impl Replica {
         if !self.has_table() {
             return Ok(None);
         }
-        self.key.clear();
-        layout::push_key(key, &mut self.key);
-        let Some(stored) = self.table.get(&self.key).map_err(|error| self.fail(error))? else {
-            return Ok(None);
-        };
-        let record = layout::record(key, &stored).ok_or_else(|| self.fail(layout::cut_short()))?;
-        Ok(Some(read(&record)))
+        layout::look_up(&*self.table, key, &mut self.key, read).map_err(|error| self.fail(error))
     }
 
     /// The table's rows. An error among them must be passed to [`Replica::fail`].

@@ -11,6 +11,9 @@ use crate::state::table::TableError;
 /// What restoring a record costs besides its bytes, in bytes.
 const RECORD_COST: usize = 64;
 
+/// Longer runs need fewer merges, but the last one is waited for.
+const RUN_BYTES: usize = 32 << 20;
+
 impl Replica {
     /// How far the committed state goes.
     pub(crate) fn stamp(&self) -> Stamp {
@@ -44,13 +47,24 @@ impl Replica {
             return Ok(());
         }
         let (table, mut run, stored) =
-            (self.table.clone(), mem::take(&mut self.pending), stamp.encode(&self.source));
+            (self.table.clone(), mem::take(&mut self.pending), stamp.encode(&self.source, &self.positions));
         let memory = run.memory();
         let write = move || table.write(&mut run.sorted().chain([(layout::STAMP_KEY, Some(&*stored))]));
         self.write = Some((self.background.start(write), memory));
         (self.saved, self.unsaved) = (Some(stamp), 0);
         self.writes_begun += 1;
         Ok(())
+    }
+
+    /// Saves what is staged if that is enough for a run. Says whether more may be staged, or the disk is behind.
+    pub(crate) fn make_room(&mut self) -> Result<bool, Error> {
+        if self.pending.memory() >= RUN_BYTES {
+            if self.is_writing()? {
+                return Ok(false);
+            }
+            self.save()?;
+        }
+        Ok(true)
     }
 
     /// Whether a write is still under way.
@@ -84,10 +98,6 @@ impl Replica {
 
     pub(crate) fn has_staged(&self) -> bool {
         !self.pending.is_empty()
-    }
-
-    pub(crate) fn staged_bytes(&self) -> usize {
-        self.pending.memory()
     }
 
     /// What a crash would now have to replay, in bytes.

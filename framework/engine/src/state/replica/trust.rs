@@ -8,6 +8,9 @@ use crate::Error;
 use crate::log::{Offset, RecordTime};
 use crate::state::table::TableError;
 
+/// A restore may take this long whatever the topic says, or a short retention would keep it from ever ending.
+const LEAST_PATIENCE: Duration = Duration::from_secs(3600);
+
 pub(super) enum Condition {
     Unopened,
     Sound,
@@ -58,9 +61,7 @@ impl Replica {
     }
 
     fn inspect(&mut self, held: &Range<Offset>, now: RecordTime, retention: Duration) {
-        if let Condition::Unopened = self.condition {
-            self.condition = self.open().unwrap_or_else(Condition::Failed);
-        }
+        self.open_once();
         if self.finish_write().is_err() {
             return;
         }
@@ -77,14 +78,28 @@ impl Replica {
         }
     }
 
+    /// Gives up a replica that catches up too slowly. Call it after a read, because a pause may have come before that.
+    pub(crate) fn check_pace(&mut self, now: RecordTime, retention: Duration) -> Result<(), Error> {
+        if self.stamp().age(now) > retention.max(LEAST_PATIENCE) {
+            self.outdate("it has been behind for so long that tombstones which it needs may be gone".into());
+        }
+        self.check()
+    }
+
+    pub(super) fn open_once(&mut self) {
+        if let Condition::Unopened = self.condition {
+            self.condition = self.open().unwrap_or_else(Condition::Failed);
+        }
+    }
+
     fn open(&mut self) -> Result<Condition, TableError> {
         self.table.open()?;
         // Without a stamp, a table is empty: each write has one.
         let Some(stored) = self.table.get(layout::STAMP_KEY)? else { return Ok(Condition::Sound) };
         Ok(Stamp::decode(&stored, &self.source).map_or_else(
             |reason| Condition::Outdated(reason.into()),
-            |stamp| {
-                (self.saved, self.staged) = (Some(stamp), Some(stamp));
+            |(stamp, positions)| {
+                (self.saved, self.staged, self.positions) = (Some(stamp), Some(stamp), positions);
                 Condition::Sound
             },
         ))

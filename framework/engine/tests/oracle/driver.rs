@@ -25,6 +25,7 @@ fn drive(operator: &Operator, case: &Case, steps: &mut Vec<Vec<Message>>) -> Res
     let app = App { topology: Topology::new(), parameters: case.parameters.clone() };
     (operator.build)(&app);
     let mut driver = TestDriver::new(app.topology)?;
+    case.outputs.iter().try_for_each(|topic| driver.create_topic(topic, 1))?;
     for step in &case.steps {
         match step {
             Step::Send(message) => send(&mut driver, message)?,

@@ -11,6 +11,7 @@ mod mismatch;
 
 mod aggregates;
 mod chains;
+mod global_joins;
 mod processors;
 mod stateless;
 mod stream_joins;
@@ -34,6 +35,7 @@ const FAMILIES: &[fn() -> Vec<Operator>] = &[
     windows::operators,
     stream_joins::operators,
     table_joins::operators,
+    global_joins::operators,
     processors::operators,
     chains::operators,
 ];

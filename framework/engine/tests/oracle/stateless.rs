@@ -27,6 +27,13 @@ pub(crate) fn operators() -> Vec<Operator> {
             wanted.to(&out());
             rest.to(&topic("other"));
         }),
+        operator("dynamic_sink", &input.two_outputs(), |app| {
+            app.input("left").to_dynamic(
+                text(),
+                text(),
+                |_, value| if value.is_wanted() { "out" } else { "other" },
+            );
+        }),
         operator("merge", &input.two_topics(), |app| {
             app.input("left").merge(app.input("right").map_values(|value| value.tag())).to(&out());
         }),

@@ -68,7 +68,6 @@ impl<'t, K: Clone + Send + 'static, V: Clone + Send + 'static> Stream<'t, K, V> 
             &self,
             StoreSpec { name, kind: "records that wait for a call".into(), codecs: stored },
         );
-        self.topology.graph.borrow_mut().stores[store.index].minds_order = false;
 
         let ((stream, outlet), pool) = (self.sibling_values(), Pool::new(name, limits));
         let caller = Arc::new(Caller {

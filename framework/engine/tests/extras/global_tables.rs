@@ -1,9 +1,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tidemill_api::codecs::Bytes;
 use tidemill_api::{Codec, Decoding, Encoding, Fault};
-use tidemill_engine::DataDir;
 use tidemill_engine::log::{Offset, Partition};
+use tidemill_engine::{DataDir, ManualClock};
 
 use super::*;
 
@@ -150,6 +151,32 @@ fn a_restart_reads_only_the_tail_and_a_copy_that_has_missed_records_is_rebuilt()
     write(&log, &prices(), [("2", Some(200))]);
     run([1, 2]);
     assert_eq!(values(&log, &numbers("out")), [1, 2, 1, 20, -1, 200]);
+}
+
+#[test]
+fn a_copy_that_may_have_missed_a_tombstone_is_rebuilt() {
+    for (hours, expected) in [(11, 5), (13, -1)] {
+        let (log, dir) = (log_with(&[("orders", 1), ("out", 1)]), tempfile::tempdir().unwrap());
+        let (topic, clock) =
+            (TopicInfo { compacted: true, ..TopicInfo::new("prices", 1) }, Arc::new(ManualClock::default()));
+        log.create(std::slice::from_ref(&topic)).unwrap();
+        let run = || {
+            let job =
+                Job::prepare(pricing(), settings(Some(dir.path())), Arc::new(log.clone()), clock.clone());
+            let mut worker = Worker::join(job.unwrap(), "w").unwrap();
+            worker.work_until_idle().unwrap();
+            worker.close().unwrap();
+        };
+        write(&log, &prices(), [("tea", Some(5))]);
+        run();
+        // From here on, only the copy has that row.
+        log.trim(&[(topic.partition(Partition(0)), Offset(1))]).unwrap();
+        write(&log, &prices(), [("milk", Some(1))]);
+        order(&log, ["tea"]);
+        clock.advance(Duration::from_secs(hours * 3600));
+        run();
+        assert_eq!(values(&log, &numbers("out")), [expected]);
+    }
 }
 
 #[test]

@@ -1,6 +1,9 @@
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
 use tidemill_api::codecs::Versioned;
-use tidemill_api::{Codec, KeyValueStore};
-use tidemill_engine::{Step, Stream};
+use tidemill_api::{Codec, Fault, KeyValueStore};
+use tidemill_engine::{Calls, Step, Stream, Tumbling};
 
 use super::*;
 
@@ -81,6 +84,51 @@ fn an_empty_store_may_go_unless_an_older_instance_could_still_fill_it() {
     old.close().unwrap();
     feed(&log, summing("sums", Int64), &[("k", 1)]);
     assert_eq!(values(&log, &numbers("out")), [1]);
+}
+
+#[test]
+fn a_store_whose_keys_have_all_been_deleted_is_empty() {
+    let log = log();
+    feed(&log, summing("totals", Int64), &[("a", 1), ("b", 1)]);
+    let delete =
+        |key| write(&log, &Topic::new("app-totals-changelog", Utf8, Nullable::new(Int64)), [(key, None)]);
+    delete("a");
+    assert_says(&refusal(&log, summing("sums", Int64)), &["it has state"]);
+    delete("b");
+    feed(&log, summing("sums", Int64), &[]);
+}
+
+#[test]
+fn the_stores_of_operators_are_upgraded_too() {
+    static IS_UP: AtomicBool = AtomicBool::new(false);
+    fn operators(codec: impl Codec<Item = i64>, window: Duration) -> Topology {
+        let (app, codec) = (Topology::new(), Arc::new(codec));
+        let input = app.stream(&numbers("in")).with_value_codec(codec.clone());
+        let add = |sum: &mut i64, number: &i64| *sum += number;
+        let sums = input.clone().group_by_key().aggregate("sums", codec.clone(), || 0, add).to_stream();
+        let windows =
+            input.clone().group_by_key().window(Tumbling::of(window)).aggregate("windows", codec, || 0, add);
+        let windows = windows.updates().to_stream().map(|key, sum| (key.key, sum));
+        sums.merge(windows).map_values(Option::unwrap).to(&numbers("out"));
+        let call = |_: &String, number: &i64| {
+            Ok(IS_UP.load(SeqCst).then_some(*number).ok_or(Fault::passing("away"))?)
+        };
+        input.map_async("calls", Calls::at_most(1), call).to(&numbers("also"));
+        app
+    }
+    let (log, second) = (log(), Duration::from_secs(1));
+    write(&log, &numbers("in"), [("k", 1)]);
+    running(&log, operators(Int64, second), "old").close().unwrap();
+    assert_says(
+        &refusal(&log, operators(Int64, 2 * second)),
+        &["the store windows holds", "but is now set to hold"],
+    );
+
+    IS_UP.store(true, SeqCst);
+    feed(&log, operators(hundredths(), second), &[("k", 5)]);
+    feed(&log, operators(hundredths(), second), &[("k", 5)]);
+    assert_eq!(values(&log, &numbers("out")), [1, 1, 105, 105, 110, 110]);
+    assert_eq!(values(&log, &numbers("also")), [100, 5, 5]);
 }
 
 #[test]

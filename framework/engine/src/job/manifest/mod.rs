@@ -1,6 +1,7 @@
 //! What a job has stored, how and where, kept in the log so that no other version orphans or misreads it.
 
 mod change;
+mod content;
 mod review;
 mod watch;
 

@@ -1,12 +1,13 @@
 //! Decides at the start whether a topology may take over what is stored.
 
 use super::change::{Change, moved_anchors, subject};
+use super::content::has_content;
 use super::{Entry, Manifest, ManifestWatch};
+use crate::Error;
 use crate::job::plan::Plan;
 use crate::job::topics::Survey;
 use crate::log::{Log, Offset, RecordTime, TopicInfo};
 use crate::topology::{Graph, TopicId, TopicKind, TopicNode};
-use crate::{Error, Extent, TopicReader};
 
 const STOP_FIRST: &str = "stop every instance before starting this version; one that has crashed counts until its session has timed out";
 
@@ -160,23 +161,4 @@ impl Findings {
             )),
         }
     }
-}
-
-/// Whether a changelog has any record, or a repartition topic one that is unread.
-fn has_content(kind: TopicKind, topic: &TopicInfo, log: &dyn Log) -> Result<bool, Error> {
-    let partitions: Vec<_> = topic.all_partitions().collect();
-    let checkpoints = match kind {
-        TopicKind::Repartition => log.checkpoints(&partitions)?,
-        _ => Vec::new(),
-    };
-    // Offsets alone do not tell: markers and aborted records take some too.
-    let mut reader = TopicReader::open_at(log, topic, Extent::Existing, |partition| {
-        Some(checkpoints.get(partition.0 as usize)?.as_ref()?.offset)
-    })?;
-    while let Some(batch) = reader.read()? {
-        if !batch.is_empty() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

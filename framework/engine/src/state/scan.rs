@@ -1,10 +1,12 @@
 //! Ranges of a store: the table's rows, overlaid with what only the cache has.
 
 use std::iter::Peekable;
+use std::mem;
 use std::ops::{Bound, RangeBounds};
 
 use tidemill_api::{Fault, OrderedStore, Role};
 
+use super::arena::Key;
 use super::replica::{Direction, Row, Rows, borrowed, contains};
 use super::table::{Bounds, are_in_order};
 use super::typed::{TypedStore, decode_stored, null_key};
@@ -54,8 +56,15 @@ pub(crate) fn prefix_end(prefix: &[u8]) -> Bound<Vec<u8>> {
     raised.map_or(Bound::Unbounded, |last| Bound::Excluded([&prefix[..last], &[prefix[last] + 1]].concat()))
 }
 
-/// A key, with its row if the table has one.
-type Candidate = (Vec<u8>, Option<Row>);
+/// Moves a bound past a key, in the memory that it has.
+fn exclude(bound: &mut Bound<Vec<u8>>, key: &[u8]) {
+    let mut bytes = match mem::replace(bound, Bound::Unbounded) {
+        Bound::Included(bytes) | Bound::Excluded(bytes) => bytes,
+        Bound::Unbounded => Vec::new(),
+    };
+    key.clone_into(&mut bytes);
+    *bound = Bound::Excluded(bytes);
+}
 
 struct Scan<'a, K, V> {
     store: &'a mut TypedStore<K, V>,
@@ -67,42 +76,51 @@ struct Scan<'a, K, V> {
 
 impl<K: 'static, V: Clone + 'static> Scan<'_, K, V> {
     fn step(&mut self, direction: Direction) -> Result<Option<(K, V)>, Fault> {
-        while let Some((key, row)) = self.next_key(direction)? {
-            let pair = self.read(&key, row.as_ref());
-            match direction {
-                Direction::Ascending => self.left.0 = Bound::Excluded(key),
-                Direction::Descending => self.left.1 = Bound::Excluded(key),
-            }
-            if let Some(pair) = pair? {
+        while let Some(row) = self.pass_key(direction)? {
+            let passed = match direction {
+                Direction::Ascending => &self.left.0,
+                Direction::Descending => &self.left.1,
+            };
+            if let Bound::Excluded(key) = passed
+                && let Some(pair) = self.read(key, row.as_ref())?
+            {
                 return Ok(Some(pair));
             }
         }
         Ok(None)
     }
 
-    /// The nearest key in the table or the cache.
-    fn next_key(&mut self, direction: Direction) -> Result<Option<Candidate>, Fault> {
-        let (TypedStore { replica, cache, .. }, left) = (&mut *self.store, &self.left);
+    /// Moves one end past the nearest key in the table or the cache, if there is one, and gives its row in the table.
+    fn pass_key(&mut self, direction: Direction) -> Result<Option<Option<Row>>, Fault> {
+        let (TypedStore { replica, cache, .. }, left) = (&mut *self.store, &mut self.left);
         if !are_in_order(left) {
             return Ok(None);
         }
-        let mut unwritten = cache.unwritten(replica.writes_done()).range::<[u8], _>(borrowed(left));
+        // Given both bounds, the tree would be searched for both.
+        let (unwritten, (start, end)) = (cache.unwritten(replica.writes_done()), borrowed(left));
         let cached = match direction {
-            Direction::Ascending => unwritten.next(),
-            Direction::Descending => unwritten.next_back(),
+            Direction::Ascending => unwritten.range::<[u8], _>((start, Bound::Unbounded)).next(),
+            Direction::Descending => unwritten.range::<[u8], _>((Bound::Unbounded, end)).next_back(),
         };
+        let cached = cached.map(Key::as_slice).filter(|key| contains(left, key));
         let comes_first = |row: &Row| match (cached, direction) {
             (None, _) => contains(left, row.key()),
-            (Some(cached), Direction::Ascending) => row.key() <= cached.as_slice(),
-            (Some(cached), Direction::Descending) => row.key() >= cached.as_slice(),
+            (Some(cached), Direction::Ascending) => row.key() <= cached,
+            (Some(cached), Direction::Descending) => row.key() >= cached,
         };
-        let rows = self.rows[direction as usize]
-            .get_or_insert_with(|| replica.rows(left.clone(), direction).peekable());
-        let row = rows.next_if(|row| row.as_ref().map_or(true, comes_first)).transpose();
-        Ok(match row.map_err(|error| Fault::passing(replica.fail(error)))? {
-            Some(row) => Some((row.key().to_vec(), Some(row))),
-            None => cached.map(|key| (key.to_vec(), None)),
-        })
+        let mut row = None;
+        if replica.has_table() {
+            let rows = self.rows[direction as usize]
+                .get_or_insert_with(|| replica.rows(left.clone(), direction).peekable());
+            let next = rows.next_if(|row| row.as_ref().map_or(true, comes_first)).transpose();
+            row = next.map_err(|error| Fault::passing(replica.fail(error)))?;
+        }
+        let Some(key) = row.as_ref().map(Row::key).or(cached) else { return Ok(None) };
+        match direction {
+            Direction::Ascending => exclude(&mut left.0, key),
+            Direction::Descending => exclude(&mut left.1, key),
+        }
+        Ok(Some(row))
     }
 
     /// Values from the table stay out of the cache, which one long scan would otherwise flush.

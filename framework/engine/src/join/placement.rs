@@ -35,7 +35,7 @@ pub(super) fn co_partition<'t, K: 'static, L: 'static, R: 'static>(
 impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// Brings this side of the join `name` to the tasks of one whose keys are at home, if need be through the
     /// repartition topic `detour`.
-    pub(super) fn beside<V2: 'static>(self, host: &Stream<'_, K, V2>, name: &str, detour: &str) -> Self {
+    pub(super) fn beside<V2: 'static>(mut self, host: &Stream<'_, K, V2>, name: &str, detour: &str) -> Self {
         if !self.is_of_one_topology_with(host) {
             return self;
         }
@@ -47,6 +47,7 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
         placement.check(host);
         let guest = if self.keys.are_at_home {
             placement.check(&self);
+            self.keys.partitioner.clone_from(&placement.keys.partitioner);
             self
         } else {
             let codecs = Codecs { key: placement.keys.codecs.key.clone(), value: self.value_codec_for(name) };
@@ -75,33 +76,22 @@ impl<K: 'static> Placement<K> {
         Arc::new(Self { join: join.to_owned(), topic, keys })
     }
 
-    /// The bytes of a key and its partition, unless it is null.
-    #[inline]
-    pub(super) fn locate<'s>(
-        &self,
-        key: &K,
-        scope: &'s mut Scope<'_>,
-    ) -> Result<Option<(&'s [u8], Partition)>, Fault> {
-        let info = &scope.job.topics[self.topic.0];
-        let Some(bytes) = scope.encoder.key(&*self.keys.codecs.key, &info.name, key)? else {
-            return Ok(None);
-        };
-        Ok(Some((bytes, self.keys.route(info, (key, Some(bytes)), Partition(0))?)))
-    }
-
     /// Stops the job at a record of the stream that is on another partition than its key belongs on.
     pub(super) fn check<V: 'static>(self: &Arc<Self>, stream: &Stream<'_, K, V>) {
         let placement = self.clone();
-        stream.watch(move |key, _, scope| {
-            let (info, here) = (&scope.job.topics[placement.topic.0], scope.record.partition);
-            if info.partitions == 1 {
-                return Ok(());
-            }
-            match placement.locate(key, scope)? {
-                Some((key, home)) if home != here => Err(placement.refuse(key, here, home, &info.name)),
-                _ => Ok(()),
-            }
-        });
+        stream.watch(move |key, _, scope| placement.admit(key, scope));
+    }
+
+    #[inline]
+    fn admit(&self, key: &K, scope: &mut Scope<'_>) -> Result<(), Fault> {
+        let (info, here) = (&scope.job.topics[self.topic.0], scope.record.partition);
+        if info.partitions == 1 {
+            return Ok(());
+        }
+        // A null key belongs nowhere, and matches nothing.
+        let Some(bytes) = scope.encoder.key(&*self.keys.codecs.key, &info.name, key)? else { return Ok(()) };
+        let home = self.keys.route(info, (key, Some(bytes)), here)?;
+        if home == here { Ok(()) } else { Err(self.refuse(bytes, here, home, &info.name)) }
     }
 
     #[cold]

@@ -82,6 +82,16 @@ fn a_partitioner_that_either_topic_declares_is_expected_of_both() {
 }
 
 #[test]
+fn a_result_keeps_the_partitioner_by_which_it_was_joined() {
+    let define = |app: &Topology| {
+        let (first, second) = (app.table("a", &by_length("table")), app.table("b", &topic("empty")));
+        let stream = app.stream(&topic("in")).join_table("first", &first, |value, _| value);
+        stream.left_join_table("second", &second, |value, _| value).to(&topic("out"));
+    };
+    assert_eq!(matches(4, [by_length("table"), by_length("in")], define).unwrap(), 12);
+}
+
+#[test]
 fn a_stream_with_new_keys_follows_the_codec_and_the_partitioner_of_the_table() {
     for table in [quoted("table"), by_length("table")] {
         let define = |app: &Topology| {

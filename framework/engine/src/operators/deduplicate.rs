@@ -49,7 +49,7 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
             let pair = (key, id);
             if !identity.is_null(&pair) {
                 let is_late = time < passed.observe(scope, time)?.minus(period);
-                let mut times = passed.of(scope, &pair)?;
+                let mut times = passed.since(scope, &pair, time.minus(period))?;
                 if times.range(time.minus(period)..=time.plus(period)).next().is_some() {
                     return Ok(());
                 }

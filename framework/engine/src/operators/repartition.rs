@@ -3,13 +3,14 @@ use tidemill_api::Codec;
 use crate::coding::Codecs;
 use crate::topic::Partitioner;
 use crate::topology::{SourceKind, TopicKind};
-use crate::{Stream, Topic};
+use crate::{Repartition, Stream, Topic};
 
 impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// Brings the records of each key to one task, through `<application-id>-<name>-repartition`.
     ///
     /// The topic gets the partition count of any topic that it shares a store with, or else the largest
-    /// among this stream's sources. Its records are deleted once they are processed.
+    /// among this stream's sources. Its records are deleted once they are processed. A record with a null key
+    /// belongs to no task, and becomes a dead letter.
     ///
     /// ```
     /// # use tidemill_api::codecs::Utf8;
@@ -24,7 +25,7 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// # Ok::<(), tidemill_engine::Error>(())
     /// ```
     pub fn repartition(self, name: &str, key: impl Codec<Item = K>, value: impl Codec<Item = V>) -> Self {
-        self.reroute(name, Codecs::new(key, value), None)
+        self.repartition_as(Repartition::new(name, key, value))
     }
 
     /// Sends the stream through a repartition topic, by the partitioner if there is one.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use tidemill_api::Codec;
+use tidemill_api::{Codec, Fault};
 
 use crate::Stream;
 use crate::coding::Codecs;
@@ -63,7 +63,15 @@ impl<K: 'static, V: 'static> Stream<'_, K, V> {
         if let Some(count) = partitions.filter(|&count| count == 0 || i32::try_from(count).is_err()) {
             self.topology.mistake(format!("the repartition {name} cannot have {count} partitions"));
         }
-        let stream = self.reroute(&name, codecs, partitioner);
+        let (keys, why) = (codecs.key.clone(), format!("the repartition {name} takes no null key"));
+        let keyed = self.then_same(move |key, value, outlet, scope| {
+            if !keys.is_null(&key) {
+                return outlet.push(key, value, scope);
+            }
+            scope.set_aside(Fault::bad_record(why.as_str()));
+            Ok(())
+        });
+        let stream = keyed.reroute(&name, codecs, partitioner);
         stream.topology.graph.borrow_mut().sources[stream.sources[0].0].partitions = partitions;
         stream
     }

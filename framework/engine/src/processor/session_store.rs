@@ -93,7 +93,7 @@ pub struct SessionAccess<'a, 'r, K, V> {
 impl<K: 'static, V: 'static> SessionAccess<'_, '_, K, V> {
     /// The value of the session with exactly these bounds.
     pub fn get(&mut self, key: &K, session: Window) -> Result<Option<&V>, Fault> {
-        Ok(self.series.of(self.scope, key)?.into_value(slot_of(session)))
+        Ok(self.series.since(self.scope, key, session.end)?.into_value(slot_of(session)))
     }
 
     /// Sets the value of one session. If that has expired, the input is set aside as a dead letter instead.
@@ -108,7 +108,7 @@ impl<K: 'static, V: 'static> SessionAccess<'_, '_, K, V> {
 
     /// Removes the session with exactly these bounds, if it is there.
     pub fn delete(&mut self, key: &K, session: Window) -> Result<(), Fault> {
-        self.series.of(self.scope, key).map(|mut sessions| sessions.delete(slot_of(session)))
+        self.series.since(self.scope, key, session.end).map(|mut sessions| sessions.delete(slot_of(session)))
     }
 
     /// The key's sessions that touch these times, by end and then by start.
@@ -118,7 +118,7 @@ impl<K: 'static, V: 'static> SessionAccess<'_, '_, K, V> {
         times: RangeInclusive<RecordTime>,
     ) -> Result<impl DoubleEndedIterator<Item = (Window, &V)> + use<'_, K, V>, Fault> {
         let (earliest_end, latest_start) = times.into_inner();
-        let found = self.series.of(self.scope, key)?.into_range(earliest_end..=RecordTime::MAX);
+        let found = self.series.range(self.scope, key, earliest_end..=RecordTime::MAX)?;
         let sessions = found.map(|(slot, value)| (session_at(slot), value));
         Ok(sessions.filter(move |(session, _)| session.start <= latest_start))
     }

@@ -105,7 +105,7 @@ pub struct WindowAccess<'a, 'r, K, V> {
 impl<K: 'static, V: 'static> WindowAccess<'_, '_, K, V> {
     /// The value of one window.
     pub fn get(&mut self, key: &K, start: RecordTime) -> Result<Option<&V>, Fault> {
-        Ok(self.series.of(self.scope, key)?.into_value(Slot::at(start)))
+        Ok(self.series.since(self.scope, key, start)?.into_value(Slot::at(start)))
     }
 
     /// Sets the value of one window. If that has expired, the input is set aside as a dead letter instead.
@@ -116,7 +116,7 @@ impl<K: 'static, V: 'static> WindowAccess<'_, '_, K, V> {
 
     /// Removes one window, if it is there.
     pub fn delete(&mut self, key: &K, start: RecordTime) -> Result<(), Fault> {
-        self.series.of(self.scope, key).map(|mut windows| windows.delete(Slot::at(start)))
+        self.series.since(self.scope, key, start).map(|mut windows| windows.delete(Slot::at(start)))
     }
 
     /// The key's windows that start at these times, in order.
@@ -125,7 +125,7 @@ impl<K: 'static, V: 'static> WindowAccess<'_, '_, K, V> {
         key: &K,
         starts: RangeInclusive<RecordTime>,
     ) -> Result<impl DoubleEndedIterator<Item = (RecordTime, &V)> + use<'_, K, V>, Fault> {
-        Ok(self.series.of(self.scope, key)?.into_range(starts).map(|(slot, value)| (slot.time, value)))
+        Ok(self.series.range(self.scope, key, starts)?.map(|(slot, value)| (slot.time, value)))
     }
 
     /// The windows of all keys that start at these times, by start and then by key. It passes over the whole store,

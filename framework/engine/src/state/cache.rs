@@ -268,6 +268,16 @@ impl<V> Cache<V> {
     /// Of the entries that the table has, drops all that were used only once. If they are few, the oldest of the
     /// others go too.
     pub(super) fn evict(&mut self, writes_done: Generation) {
+        self.changed.shrink_to_fit();
+        // A series is read through its own index, so all its entries look cold. The oldest half goes.
+        if matches!(self.order, Order::Timelines(_)) {
+            let mut left = self.entries.len().div_ceil(2);
+            return self.drop_entries(|entry| {
+                let goes = left > 0 && entry.is_written(writes_done);
+                left -= usize::from(goes);
+                goes
+            });
+        }
         let is_cold = |entry: &Entry<V>| entry.is_written(writes_done) && entry.uses == 1;
         let cold = self.entries.iter().filter(|(_, entry)| is_cold(entry)).count();
         let mut others = self.entries.len().div_ceil(3).saturating_sub(cold);
@@ -277,7 +287,6 @@ impl<V> Cache<V> {
             entry.uses = entry.uses.min(1);
             goes
         });
-        self.changed = Vec::new();
     }
 
     fn drop_entries(&mut self, mut goes: impl FnMut(&mut Entry<V>) -> bool) {

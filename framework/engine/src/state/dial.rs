@@ -3,7 +3,7 @@
 
 use tidemill_api::Fault;
 
-use super::typed::TypedStore;
+use super::typed::{Shape, TypedStore};
 use crate::Error;
 use crate::log::{Record, RecordTime};
 
@@ -13,6 +13,7 @@ pub(super) const DIAL_KEY: &[u8] = &[];
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Reading {
     pub(super) time: RecordTime,
+    /// The last tie that a schedule has given out, or the time from which a series has never had an entry.
     pub(super) sequence: u64,
 }
 
@@ -62,6 +63,12 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
         let reading =
             reading.ok_or_else(|| Error::of_store(&self.name, Fault::fatal("its clock cannot be read")))?;
         (self.dial.now, self.dial.committed, self.dial.is_unread) = (reading, reading, false);
+        if self.shape == Shape::Series {
+            self.cache.timelines_mut().whole_from = match reading.sequence {
+                0 => RecordTime::MIN,
+                end => RecordTime(end.cast_signed()),
+            };
+        }
         Ok(())
     }
 }

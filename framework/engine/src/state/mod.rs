@@ -24,6 +24,7 @@ mod slot;
 mod stamped;
 mod stores;
 pub(crate) mod table;
+mod timeline;
 mod typed;
 
 use std::marker::PhantomData;

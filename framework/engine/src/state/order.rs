@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use super::arena::{Arena, Key, Renumbering};
 use super::replica::Generation;
 use super::slot::{Slot, split_delimited};
+use crate::log::RecordTime;
 
 pub(super) enum Order {
     /// Only a store that is scanned pays for an order.
@@ -27,14 +28,15 @@ pub(super) struct Queue {
 pub(super) struct Timelines {
     pub(super) by_key: Arena<Timeline>,
     slots: usize,
+    /// From this time on, the table has no entry that the cache lacks.
+    pub(super) whole_from: RecordTime,
 }
 
-#[derive(Default)]
 pub(super) struct Timeline {
     /// In order. They mostly come at the back and go at the front.
     pub(super) slots: VecDeque<(Slot, u32)>,
-    /// Whether the table has no entry of this key that the cache lacks.
-    pub(super) is_whole: bool,
+    /// From this time on, the table has no entry of this key that the cache lacks.
+    pub(super) whole_from: RecordTime,
 }
 
 impl Order {
@@ -44,7 +46,7 @@ impl Order {
     }
 
     pub(super) fn timelines() -> Self {
-        Self::Timelines(Timelines { by_key: Arena::new(), slots: 0 })
+        Self::Timelines(Timelines { by_key: Arena::new(), slots: 0, whole_from: RecordTime::MAX })
     }
 
     /// Notes that an entry has gained or lost its value.
@@ -71,13 +73,18 @@ impl Order {
                 }
                 stays
             }),
-            Self::Timelines(Timelines { by_key, slots }) => {
+            Self::Timelines(Timelines { by_key, slots, whole_from }) => {
                 *slots = 0;
                 by_key.retain(|timeline| {
-                    let before = timeline.slots.len();
-                    timeline.slots.retain_mut(|(_, index)| renumbering.apply(index));
+                    let mut past_dropped = RecordTime::MIN;
+                    timeline.slots.retain_mut(|(slot, index)| {
+                        let stays = renumbering.apply(index);
+                        past_dropped = if stays { past_dropped } else { slot.time.plus(1) };
+                        stays
+                    });
                     timeline.slots.shrink_to(2 * timeline.slots.len());
-                    timeline.is_whole &= timeline.slots.len() == before;
+                    timeline.whole_from = timeline.whole_from.max(past_dropped);
+                    *whole_from = past_dropped.max(*whole_from);
                     *slots += timeline.slots.len();
                     !timeline.slots.is_empty()
                 });
@@ -91,7 +98,7 @@ impl Order {
             Self::Unneeded => 0,
             Self::Unwritten(_, keys) => 2 * keys.len() * size_of::<Key>(),
             Self::Queue(queue) => 2 * queue.entries.len() * size_of::<(Key, u32)>(),
-            Self::Timelines(Timelines { by_key, slots }) => {
+            Self::Timelines(Timelines { by_key, slots, .. }) => {
                 by_key.memory() + 2 * (slots + by_key.len()) * size_of::<(Slot, u32)>()
             }
         }
@@ -102,7 +109,8 @@ impl Timelines {
     /// The number of a delimited key's timeline, which is added if need be.
     #[inline]
     pub(super) fn locate(&mut self, key: &[u8]) -> usize {
-        self.by_key.find(key).unwrap_or_else(|| self.by_key.push(key.into(), Timeline::default()))
+        let empty = Timeline { slots: VecDeque::new(), whole_from: RecordTime::MAX };
+        self.by_key.find(key).unwrap_or_else(|| self.by_key.push(key.into(), empty))
     }
 
     fn note(&mut self, index: usize, key: &[u8], has_value: bool) {

@@ -30,7 +30,7 @@ pub(crate) enum Shape {
 
 pub(crate) struct TypedStore<K, V> {
     pub(super) name: String,
-    shape: Shape,
+    pub(super) shape: Shape,
     pub(super) codecs: Codecs<K, V>,
     pub(super) changelog: TopicInfo,
     pub(super) encoder: Encoder,

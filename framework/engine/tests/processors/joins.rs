@@ -1,6 +1,8 @@
-use tidemill_api::codecs::{Nullable, Utf8};
+use std::collections::HashMap;
+
+use tidemill_api::codecs::{Bytes, Nullable, Utf8};
 use tidemill_engine::log::RecordTime;
-use tidemill_engine::{JoinWindow, TestDriver, Topic, Topology};
+use tidemill_engine::{Embedded, Error, JoinWindow, TestDriver, Topic, Topology};
 
 use crate::{assert_survives_faults, causes, ms, out, pipe, text};
 
@@ -157,6 +159,60 @@ fn a_stream_joins_itself_in_each_order() {
     pipe(&mut driver, "in", &[("k", "a", 0), ("k", "b", 1)]);
     driver.finish().unwrap();
     assert_eq!(out(&mut driver), ["k=a+a@0", "k=b+a@1", "k=a+b@1", "k=b+b@1"]);
+}
+
+#[test]
+fn expired_records_leave_the_changelog_even_if_their_keys_never_come_again() {
+    let mut driver = TestDriver::new(outer(JoinWindow::of(ms(5)))).unwrap();
+    for time in 0..40 {
+        pipe(&mut driver, "l", &[(&time.to_string(), "old", time / 10)]);
+        if time == 20 {
+            driver.restart().unwrap();
+        }
+    }
+    pipe(&mut driver, "l", &[("k", "new", 100)]);
+    driver.advance(ms(1000)).unwrap();
+    for store in ["j-left", "j-left-unmatched"] {
+        let changelog = Topic::new(&format!("embedded-{store}-changelog"), Bytes, Nullable::new(Bytes));
+        let mut rows: HashMap<_, _> = driver.read(&changelog).unwrap().into_iter().collect();
+        rows.remove(&Vec::new()).expect("the clock is stored");
+        assert_eq!(Vec::from_iter(rows.into_values().flatten()), [b"new"], "{store}");
+    }
+}
+
+#[test]
+fn a_join_whose_records_do_not_fit_in_memory_finds_every_pair() {
+    let window = JoinWindow::of(ms(2000)).grace(ms(500));
+    let mut job = Embedded::start_within(inner(window), 1 << 20).unwrap();
+    let (mut random, mut expected) = (fastrand::Rng::with_seed(1), Vec::new());
+    let mut writers = ["l", "r"].map(|name| job.writer(&text(name)).unwrap());
+    let mut by_key: HashMap<_, Vec<(usize, i64, String)>> = HashMap::new();
+    for number in 0..8000 {
+        let (side, key, time) =
+            (random.usize(..2), random.u16(..700).to_string(), number + random.i64(0..500));
+        let (earlier, value) = (by_key.entry(key.clone()).or_default(), number.to_string());
+        for (_, _, partner) in
+            earlier.iter().filter(|other| other.0 != side && other.1.abs_diff(time) <= 2000)
+        {
+            let pair = [Some(&value), Some(partner)];
+            expected.push(show(pair[side], pair[1 - side]));
+        }
+        writers[side].send(&key, &value, RecordTime(time)).unwrap();
+        earlier.push((side, time, value));
+        if number % 200 == 199 {
+            writers.iter_mut().for_each(|writer| writer.flush().unwrap());
+            job.settle().unwrap();
+        }
+    }
+    let mut seen = Vec::new();
+    job.take("out", |record| {
+        seen.push(text("out").decode(&record).unwrap().1);
+        Ok::<_, Error>(())
+    })
+    .unwrap();
+    expected.sort();
+    seen.sort();
+    assert!(seen == expected, "{} pairs, not {}", seen.len(), expected.len());
 }
 
 #[test]

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
-use tidemill_api::codecs::Utf8;
+use tidemill_api::codecs::{Nullable, Utf8};
 use tidemill_engine::log::{Log, MemoryLog, Partition, TopicInfo};
-use tidemill_engine::{Job, JobSettings, JoinWindow, Repartition, Stream, SystemClock, TestDriver, Topology};
+use tidemill_engine::{
+    Job, JobSettings, JoinWindow, Repartition, Stream, SystemClock, TestDriver, Topic, Topology,
+};
 
 use crate::{causes, ms, pipe, refusal, text};
 
@@ -87,6 +89,17 @@ fn a_record_goes_once_to_each_partition_that_is_chosen_or_to_none() {
     placed.sort_unstable();
     assert_eq!(placed, [0, 2]);
     assert_eq!(causes(&mut driver), ["the partitioner chose partition 3 of out, which has 3"]);
+}
+
+#[test]
+fn a_repartition_sets_a_null_key_aside() {
+    let [input, output] = ["in", "out"].map(|name| Topic::new(name, Nullable::new(Utf8), Utf8));
+    let app = Topology::new();
+    app.stream(&input).repartition("moved", Nullable::new(Utf8), Utf8).to(&output);
+    let mut driver = TestDriver::new(app).unwrap();
+    driver.pipe(&input, None, "v").unwrap();
+    assert_eq!(driver.read(&output).unwrap(), []);
+    assert_eq!(causes(&mut driver), ["the repartition moved takes no null key"]);
 }
 
 #[test]

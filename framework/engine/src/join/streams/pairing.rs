@@ -89,7 +89,7 @@ impl<K: Clone + 'static, L: Clone + 'static, R: Clone + 'static, T, Joiner: Fn(&
         }
 
         let (first, last) = (time.minus(own.window.before), time.plus(own.window.after));
-        let partners = other.kept.of(scope, &key)?.into_range(first..=last);
+        let partners = other.kept.range(scope, &key, first..=last)?;
         let mut results: SmallVec<[_; 2]> =
             partners.map(|(slot, partner)| (slot, join(&value, partner))).collect();
         if let Some(unmatched) = &other.unmatched {
@@ -118,7 +118,7 @@ impl<K: Clone + 'static, V: 'static, T> Side<K, V, T> {
     fn keep(&self, key: &K, value: V, scope: &mut Scope<'_>) -> Result<Option<Slot>, Fault> {
         let time = scope.time;
         self.kept.observe(scope, time)?;
-        let mut kept = self.kept.of(scope, key)?;
+        let mut kept = self.kept.since(scope, key, time)?;
         if !kept.has_expired(time) {
             return kept.append(time, value).map(Some);
         }

@@ -176,3 +176,24 @@ fn timers_have_one_handler() {
 fn timers_fire_exactly_once_under_faults() {
     assert_survives_faults(&["in"], 3, || heartbeats(25));
 }
+
+#[test]
+fn wall_clock_timers_fire_exactly_once_under_faults() {
+    assert_survives_faults(&["in"], 0, || {
+        let app = Topology::new();
+        let timers = app.timers("timers", Utf8, TimeBase::Wall);
+        app.stream(&text("in"))
+            .filter(|_, value| value != "end")
+            .processor([])
+            .on_timer(timers, |context, number| {
+                context.forward(number, context.time().0.to_string());
+                Ok(())
+            })
+            .process(move |context, _, number| {
+                let deadline = context.time().plus(30);
+                Ok(context.timers(timers)?.set(&number, deadline)?)
+            })
+            .to(&text("out"));
+        app
+    });
+}

@@ -1,10 +1,11 @@
 //! How records flow between sub-topologies, and which of them must be merged by time.
 
+use super::Job;
 use super::note::{MAX_LANES, Times};
 use super::plan::Plan;
 use crate::Error;
 use crate::log::{Partition, RecordTime, TopicInfo};
-use crate::topology::{Graph, SourceId, SourceKind, SourceNode};
+use crate::topology::{Graph, SourceId, SourceKind, SourceNode, TopicId};
 
 /// How the tasks of a job take in one source.
 pub(crate) struct Inflow {
@@ -56,7 +57,7 @@ pub(super) fn upstream(graph: &Graph, source: SourceId) -> &[SourceId] {
 }
 
 /// The sub-topologies that feed one, directly or not.
-pub(super) fn ancestors(graph: &Graph, plans: &[Plan], sources: &[SourceId]) -> Vec<usize> {
+fn ancestors(graph: &Graph, plans: &[Plan], sources: &[SourceId]) -> Vec<usize> {
     let (mut found, mut unvisited) = (Vec::new(), sources.to_vec());
     while let Some(source) = unvisited.pop() {
         for (index, plan) in plans.iter().enumerate() {
@@ -115,4 +116,30 @@ pub(super) fn inflows(graph: &Graph, plans: &[Plan], topics: &[TopicInfo]) -> Re
         Ok(Inflow { lanes, is_ordered, is_loop: ancestors(graph, plans, &[id]).contains(&own) })
     };
     (0..).map(SourceId).zip(&graph.sources).map(inflow).collect()
+}
+
+impl Job {
+    pub(crate) fn has_lanes(&self) -> bool {
+        self.inflows.iter().any(|inflow| !inflow.lanes.is_empty())
+    }
+
+    /// The lane of one task on each repartition topic that it writes to.
+    pub(crate) fn lanes_of(&self, plan: usize, partition: Partition) -> Vec<(TopicId, u16)> {
+        let lane = |(node, inflow): (&SourceNode, &Inflow)| {
+            let number =
+                inflow.lanes.iter().position(|lane| lane.plan == plan && lane.partition == partition)?;
+            Some((node.topic, number.min(MAX_LANES as usize) as u16))
+        };
+        self.graph.sources.iter().zip(&self.inflows).filter_map(lane).collect()
+    }
+
+    /// The indices of the plans, each behind those that feed it.
+    pub(crate) fn plans_downstream(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.plans.len()).collect();
+        order.sort_by_cached_key(|&index| {
+            let ancestors = ancestors(&self.graph, &self.plans, &self.plans[index].sources);
+            ancestors.into_iter().filter(|&other| other != index).count()
+        });
+        order
+    }
 }

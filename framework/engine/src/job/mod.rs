@@ -3,17 +3,16 @@ pub(crate) mod format_check;
 mod manifest;
 mod note;
 mod plan;
+mod prepare;
 mod settings;
 mod sounding;
 mod supervisor;
 mod topics;
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
-use std::time::Duration;
 
 pub(crate) use self::flow::Inflow;
-use self::manifest::{ManifestWatch, Review};
+use self::manifest::ManifestWatch;
 pub(crate) use self::note::{MAX_LANES, Note, Times};
 use self::plan::Plan;
 pub use self::settings::JobSettings;
@@ -21,15 +20,9 @@ pub(crate) use self::sounding::{Grid, Round, Sounding};
 pub(crate) use self::topics::check_name;
 use crate::background::Background;
 use crate::log::{Log, LogError, Offset, Partition, TopicInfo, TopicPartition};
-use crate::state::table::{Directory, Tables};
 use crate::state::{Budget, Shelf};
-use crate::topology::{Graph, SourceId, SourceKind, SourceNode, TopicId, TopicKind};
-use crate::{Clock, Error, Topology};
-
-/// State that is damaged again and again points to a failing disk.
-const REBUILDS: u32 = 3;
-
-const START_RETRY: Duration = Duration::from_secs(1);
+use crate::topology::{Graph, SourceId, SourceKind, TopicId, TopicKind};
+use crate::{Clock, Error};
 
 /// What this process has committed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -65,77 +58,6 @@ pub struct Job {
 }
 
 impl Job {
-    /// Checks the topology against the log and against what earlier runs have stored there,
-    /// and creates the internal topics.
-    pub fn prepare(
-        topology: Topology,
-        settings: JobSettings,
-        log: Arc<dyn Log>,
-        clock: Arc<dyn Clock>,
-    ) -> Result<Arc<Self>, Error> {
-        let tables = Directory::open(settings.state_dir.as_deref(), Budget::for_blocks(&settings))?;
-        Self::prepare_on(topology, settings, log, clock, &tables, Background::Threads)
-    }
-
-    pub(crate) fn prepare_on(
-        topology: Topology,
-        settings: JobSettings,
-        log: Arc<dyn Log>,
-        clock: Arc<dyn Clock>,
-        tables: &dyn Tables,
-        background: Background,
-    ) -> Result<Arc<Self>, Error> {
-        settings.check()?;
-        let mut graph = topology.graph.into_inner();
-        let dead_letters = graph.topic(TopicKind::DeadLetters, "");
-        let manifest = graph.topic(TopicKind::Manifest, "");
-        let plans = Plan::all(&graph)?;
-
-        let (topics, inflows, manifest, review) = outlasting_outages(|| {
-            let survey = topics::Survey::take(&graph, &settings.application_id, &*log)?;
-            let review = Review::of((&graph, &plans), (&survey, manifest), &settings.application_id, &*log)?;
-            let topics = survey.complete(&graph, &*log)?;
-            let inflows = flow::inflows(&graph, &plans, &topics)?;
-            let manifest = review.adopt(&topics[manifest.0], &*log, clock.wall())?;
-            Ok((topics, inflows, manifest, review))
-        })?;
-
-        let sources = || graph.sources.iter().map(|node| &topics[node.topic.0]);
-        let partitions: Vec<_> = sources().flat_map(TopicInfo::all_partitions).collect();
-        let held = outlasting_outages(|| Ok(log.offsets(&partitions)?))?;
-        let ends_at_start = Arc::new(Grid::new(sources(), held.into_iter().map(|held| held.end)));
-
-        let changelogs = graph.stores.iter().flat_map(|store| {
-            let changelog = &topics[store.changelog.0];
-            let source = format!("{} {}", changelog.id, review.first_formats(&store.name));
-            changelog.all_partitions().map(move |at| (at, source.clone()))
-        });
-        let globals =
-            graph.globals.iter().map(|table| (table.replica.clone(), topics[table.topic.0].id.to_string()));
-        // A one-off run trims its changelogs, so it has nothing to rebuild from.
-        let rebuilds = if settings.state_dir.is_some() { REBUILDS } else { 0 };
-        let shelf = Shelf::new(changelogs.chain(globals), tables, &background, rebuilds);
-        let tasks = plans.iter().map(|plan| topics[graph.sources[plan.anchor.0].topic.0].partitions as usize);
-        let tasks = tasks.sum();
-        let settings = JobSettings { workers: settings.workers.clamp(1, tasks), ..settings };
-        Ok(Arc::new(Self {
-            budget: Arc::new(Budget::new(&settings, tasks, graph.globals.len())),
-            graph,
-            settings,
-            log,
-            clock,
-            topics,
-            dead_letters,
-            manifest,
-            shelf,
-            background,
-            plans,
-            inflows,
-            ends_at_start,
-            totals: Mutex::default(),
-        }))
-    }
-
     /// The topic that bad records go to.
     pub fn dead_letter_topic(&self) -> &str {
         &self.topics[self.dead_letters.0].name
@@ -174,35 +96,11 @@ impl Job {
         (0..self.graph.sources.len()).map(SourceId)
     }
 
-    pub(crate) fn has_lanes(&self) -> bool {
-        self.inflows.iter().any(|inflow| !inflow.lanes.is_empty())
-    }
-
     /// The index of an anchor's plan.
     pub(crate) fn plan_of(&self, anchor: &TopicPartition) -> Result<usize, Error> {
         let has = |topic: &TopicInfo| topic.name == anchor.topic && anchor.partition.0 < topic.partitions;
         let plan = self.plans.iter().position(|plan| has(self.source_topic(plan.anchor)));
         plan.ok_or_else(|| topics::changed_while_running(&anchor.topic))
-    }
-
-    /// The lane of one task on each repartition topic that it writes to.
-    pub(crate) fn lanes_of(&self, plan: usize, partition: Partition) -> Vec<(TopicId, u16)> {
-        let lane = |(node, inflow): (&SourceNode, &Inflow)| {
-            let number =
-                inflow.lanes.iter().position(|lane| lane.plan == plan && lane.partition == partition)?;
-            Some((node.topic, number.min(MAX_LANES as usize) as u16))
-        };
-        self.graph.sources.iter().zip(&self.inflows).filter_map(lane).collect()
-    }
-
-    /// The indices of the plans, each behind those that feed it.
-    pub(crate) fn plans_downstream(&self) -> Vec<usize> {
-        let mut order: Vec<_> = (0..self.plans.len()).collect();
-        order.sort_by_cached_key(|&index| {
-            let ancestors = flow::ancestors(&self.graph, &self.plans, &self.plans[index].sources);
-            ancestors.into_iter().filter(|&other| other != index).count()
-        });
-        order
     }
 
     /// Where a task stops reading a source. Internal topics are read for as long as they are fed.
@@ -237,16 +135,5 @@ impl Job {
             })
             .collect();
         self.log.trim(&done)
-    }
-}
-
-/// A job that starts while a broker is away waits for it, as one that is running does.
-fn outlasting_outages<T>(attempt: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
-    loop {
-        match attempt() {
-            Err(error) if error.passes() => tracing::warn!("waiting to start: {error}"),
-            result => return result,
-        }
-        thread::sleep(START_RETRY);
     }
 }

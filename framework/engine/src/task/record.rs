@@ -10,7 +10,7 @@ use crate::job::format_check::{self, Proof};
 use crate::job::{Job, Times};
 use crate::log::{Origin, Record};
 use crate::operators::split_origin;
-use crate::state::{Marks, Stores};
+use crate::state::Stores;
 
 /// Processes the input's head. If that must wait, it stays the head and the reason is returned.
 #[inline]
@@ -32,22 +32,17 @@ pub(super) fn process(
         if input.forwards.is_some() { split_origin(&mut record).unwrap_or(read_at) } else { read_at };
 
     let (Desk { encoder, outbox }, Record { time, headers, .. }, before) = (desk, record, agenda.times);
-    stores.begin_record();
-    outbox.begin_record();
-    let result =
-        input.source.push(&mut Scope { record, origin, time, headers, job, agenda, stores, encoder, outbox });
-    let (mut set_aside, stop) =
-        (agenda.set_aside.take(), |fault| Error::Record { origin: origin.into_owned(), fault });
-    if agenda.postpones_record && agenda.times.stream.minus(1) > before.stream {
-        stores.undo_to(&Marks::default());
-        outbox.undo_to(0);
-        agenda.times = Times { stream: agenda.times.stream.minus(1), ..before };
+    let mut scope = Scope { record, origin, time, headers, job, agenda, stores, encoder, outbox };
+    scope.begin();
+    let result = input.source.push(&mut scope);
+    let (mut set_aside, just_before) = (scope.agenda.set_aside.take(), scope.agenda.times.stream.minus(1));
+    if scope.agenda.postpones_record && just_before > before.stream {
+        scope.undo(Times { stream: just_before, ..before });
         return Ok(None);
     }
+    let stop = |fault| Error::Record { origin: origin.into_owned(), fault };
     if let Err(fault) = result {
-        stores.undo_to(&Marks::default());
-        outbox.undo_to(0);
-        agenda.times = before;
+        scope.undo(before);
         match fault.kind() {
             FaultKind::BadRecord => set_aside = Some(fault),
             FaultKind::Passing => return Ok(Some(format!("{origin}: {fault}"))),
@@ -55,11 +50,9 @@ pub(super) fn process(
         }
     }
     if let Some(why) = set_aside
-        && let Err(fault) = outbox.dead_letter(job, &record, origin, &why)
+        && let Err(fault) = scope.outbox.dead_letter(job, &record, origin, &why)
     {
-        stores.undo_to(&Marks::default());
-        outbox.undo_to(0);
-        agenda.times = before;
+        scope.undo(before);
         return Err(stop(fault));
     }
     if let Some(external) = input.forwards.filter(|_| origin.partition == input.at.partition) {

@@ -5,9 +5,9 @@ use tidemill_api::{Codec, Fault, FaultKind, Headers};
 use super::{Agenda, Delivery, Outbox};
 use crate::Topic;
 use crate::coding::{Codecs, Encoder};
-use crate::job::Job;
+use crate::job::{Job, Times};
 use crate::log::{Offset, Origin, Record, RecordTime};
-use crate::state::{Key, Stores};
+use crate::state::{Key, Marks, Stores};
 use crate::topology::TopicId;
 
 /// All that operators may touch while one input record, or one wake, runs through them.
@@ -37,6 +37,21 @@ pub(crate) struct Held<'a, K, V> {
 }
 
 impl Scope<'_> {
+    /// Makes all earlier changes final as far as [`Scope::undo`] goes.
+    #[inline]
+    pub(super) fn begin(&mut self) {
+        self.stores.begin_record();
+        self.outbox.begin_record();
+    }
+
+    /// Takes back all that the record or the wake has done, and leaves the task with these times.
+    #[cold]
+    pub(super) fn undo(&mut self, times: Times) {
+        self.stores.undo_to(&Marks::default());
+        self.outbox.undo_to(0);
+        self.agenda.times = times;
+    }
+
     /// Runs `work` for a record with another timestamp.
     #[inline]
     pub(crate) fn at<T>(&mut self, time: RecordTime, work: impl FnOnce(&mut Self) -> T) -> T {

@@ -6,7 +6,6 @@ use super::{Desk, Scope, Task};
 use crate::Error;
 use crate::job::Job;
 use crate::log::{Offset, Origin, Record, RecordTime};
-use crate::state::Marks;
 
 impl Task {
     /// Lets time go on without records, if the topology asks for that and an operator is waiting for it.
@@ -35,8 +34,6 @@ impl Task {
         let (wakes, drift) = (&job.plans[self.plan].wakes, self.drift);
         let (Self { anchor, stores, agenda, has_output, .. }, Desk { encoder, outbox }) = (self, desk);
         let before = agenda.times;
-        stores.begin_record();
-        outbox.begin_record();
         agenda.begin_wake(drift);
 
         let (partition, time) = (anchor.partition, agenda.times.stream.max(RecordTime(0)));
@@ -44,20 +41,19 @@ impl Task {
         let origin = Origin { topic: &*anchor.topic, partition, offset: Offset::default() };
         let headers = Headers::default();
         let mut scope = Scope { record, origin, time, headers, job, agenda, stores, encoder, outbox };
-        let result =
-            wakes.iter().try_for_each(|&index| (job.graph.wakes[index].wake)(&mut scope)).and_then(|()| {
-                agenda.set_aside.take().map_or(Ok(()), |why| outbox.dead_letter(job, &record, origin, &why))
-            });
-        (agenda.drift, agenda.set_aside) = (RecordTime::MIN, None);
+        scope.begin();
+        let result = wakes.iter().try_for_each(|&index| (job.graph.wakes[index].wake)(&mut scope));
+        let set_aside = scope.agenda.set_aside.take();
+        scope.agenda.drift = RecordTime::MIN;
 
-        let Err(fault) = result else {
+        let report =
+            |()| set_aside.map_or(Ok(()), |why| scope.outbox.dead_letter(job, &record, origin, &why));
+        let Err(fault) = result.and_then(report) else {
             (agenda.times.woken, agenda.wall_woken) = (agenda.times.stream, agenda.wall);
             *has_output |= outbox.staged() > 0;
             return Ok(None);
         };
-        stores.undo_to(&Marks::default());
-        outbox.undo_to(0);
-        agenda.times = before;
+        scope.undo(before);
         agenda.wake_now();
         match fault.kind() {
             FaultKind::Passing => Ok(Some(fault.to_string())),

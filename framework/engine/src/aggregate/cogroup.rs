@@ -3,21 +3,36 @@ use std::sync::Arc;
 use tidemill_api::Codec;
 
 use super::{Feed, NullValues, fold};
-use crate::{Grouped, Table};
+use crate::{Grouped, Stream, Table};
 
 /// Several grouped streams, with values of any types, on their way to one aggregate `A`.
 ///
-/// Their topics must have the same partition count. One whose keys have changed is repartitioned through a topic that
-/// has the aggregate's name, followed from the second stream on by its place: `-2`, `-3`. Nulls, timestamps and
-/// lateness are as for one [`Grouped`] stream.
+/// They are brought together like the sides of a join: their topics must have the same partition count, and a key on
+/// the wrong partition stops the job. The `n`th stream goes through the topic `<name>-<n>` if its keys have changed.
+/// Nulls, timestamps and lateness are as for one [`Grouped`] stream.
 #[must_use = "a cogroup does nothing until it is aggregated"]
 pub struct Cogrouped<'t, K, A> {
-    first: Member<'t, K, A>,
-    others: Vec<Member<'t, K, A>>,
+    /// There is at least one.
+    members: Vec<Member<'t, K, A>>,
 }
 
-/// A stream and its fold, waiting for the name and the initial value.
-type Member<'t, K, A> = Box<dyn FnOnce(&str, NullValues, Init<A>) -> Feed<'t, K, A> + 't>;
+struct Member<'t, K, A> {
+    /// Has the stream's tasks and keys, and no records.
+    site: Stream<'t, K, ()>,
+    feed: Box<MakeFeed<'t, K, A>>,
+}
+
+type MakeFeed<'t, K, A> = dyn FnOnce(Terms<'_, 't, K, A>) -> Feed<'t, K, A> + 't;
+
+/// What a member learns once the cogroup is aggregated.
+struct Terms<'a, 't, K, A> {
+    name: &'a str,
+    detour: String,
+    null_values: NullValues,
+    init: Init<A>,
+    /// The stream whose placement of keys all follow.
+    host: Option<&'a Stream<'t, K, ()>>,
+}
 
 type Init<A> = Arc<dyn Fn() -> A + Send + Sync>;
 
@@ -46,13 +61,20 @@ impl<'t, K: 'static, V: 'static> Grouped<'t, K, V> {
         self,
         add: impl Fn(&mut A, &V) + Send + Sync + 'static,
     ) -> Cogrouped<'t, K, A> {
-        Cogrouped { first: self.member(add), others: Vec::new() }
+        Cogrouped { members: vec![self.member(add)] }
     }
 
     fn member<A: 'static>(self, add: impl Fn(&mut A, &V) + Send + Sync + 'static) -> Member<'t, K, A> {
-        Box::new(|name, null_values, init| {
-            self.feed(name, null_values, fold::aggregate(move || init(), add), None)
-        })
+        let site = self.0.sibling_values().0;
+        let feed = move |Terms { name, detour, null_values, init, host }: Terms<'_, 't, K, A>| {
+            let stream = self.0.foldable(name, null_values);
+            let stream = match host {
+                Some(host) => stream.beside(host, name, &detour),
+                None => stream.by_key(&detour),
+            };
+            Feed::new(stream, name, fold::aggregate(move || init(), add), None)
+        };
+        Member { site, feed: Box::new(feed) }
     }
 }
 
@@ -63,7 +85,7 @@ impl<'t, K: 'static, A: Clone + 'static> Cogrouped<'t, K, A> {
         other: Grouped<'t, K, V>,
         add: impl Fn(&mut A, &V) + Send + Sync + 'static,
     ) -> Self {
-        self.others.push(other.member(add));
+        self.members.push(other.member(add));
         self
     }
 
@@ -83,10 +105,17 @@ impl<'t, K: 'static, A: Clone + 'static> Cogrouped<'t, K, A> {
         null_values: NullValues,
         init: impl Fn() -> A + Send + Sync + 'static,
     ) -> Feed<'t, K, A> {
-        let init = Arc::new(init);
-        let first = (self.first)(name, null_values, init.clone());
-        self.others.into_iter().zip(2..).fold(first, |feed, (member, place)| {
-            feed.and(member(&format!("{name}-{place}"), null_values, init.clone()))
-        })
+        let (init, sites) = (Arc::new(init), self.members.iter().map(|member| &member.site));
+        // A stream that is placed by a partitioner of its own has the first say. If none is placed, the first will be.
+        let host =
+            sites.filter(|site| site.keys.are_at_home).min_by_key(|site| site.keys.partitioner.is_none());
+        let mut host = host.map(|site| site.twin().0);
+        let feeds = self.members.into_iter().zip(1..).map(|(member, place)| {
+            let (detour, init) = (format!("{name}-{place}"), init.clone());
+            let feed = (member.feed)(Terms { name, detour, null_values, init, host: host.as_ref() });
+            host.get_or_insert_with(|| feed.site.twin().0);
+            feed
+        });
+        feeds.reduce(Feed::and).expect("a cogroup starts from a stream")
     }
 }

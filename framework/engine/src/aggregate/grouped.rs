@@ -12,7 +12,7 @@ use crate::{Stream, Table};
 /// Without windows, a record with a null key or value is set aside, none is late, and a row has the latest timestamp
 /// among its records. The `name` of an aggregate is that of its store.
 #[must_use = "a group does nothing until it is aggregated"]
-pub struct Grouped<'t, K, V>(Stream<'t, K, V>);
+pub struct Grouped<'t, K, V>(pub(crate) Stream<'t, K, V>);
 
 impl<'t, K: 'static, V: 'static> Stream<'t, K, V> {
     /// Groups the records by their keys. If those have changed, the aggregate that follows repartitions them.
@@ -116,10 +116,6 @@ impl<'t, K: 'static, V: 'static> Grouped<'t, K, V> {
         add: impl Fn(&K, A, &V) -> Result<Option<A>, BoxError> + Send + Sync + 'static,
     ) -> Table<'t, K, A> {
         self.feed(name, NullValues::SetAside, fold::try_aggregate(init, add), None).into_table(name, codec)
-    }
-
-    pub(crate) fn stream(&self) -> &Stream<'t, K, V> {
-        &self.0
     }
 
     /// Readies the records for the aggregate `name`.

@@ -1,12 +1,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tidemill_api::{Fault, Headers};
+use tidemill_api::Fault;
 
 use crate::Table;
 use crate::coding::Codecs;
 use crate::log::{RecordTime, millis};
-use crate::state::{Due, Keyed, Schedule, Slot, Stamped, StampedCodec, StoreSpec};
+use crate::state::{Due, Keyed, Schedule, Slot, Stamped, StampedCodec, StoreSpec, Waiting, WaitingCodec};
 use crate::table::{Change, View};
 use crate::task::{Held, Scope};
 use crate::topology::Outlet;
@@ -15,7 +15,7 @@ impl<K: Clone + 'static, V: Clone + 'static> Table<'_, K, V> {
     /// Holds a key's updates back until the timestamps have moved `wait` past the first of them, and then passes on
     /// the last. Further updates do not restart the wait, so a busy key gives one update per `wait`.
     ///
-    /// An update keeps its timestamp. Tombstones wait like others, and one that is more than `wait` old passes at once.
+    /// An update keeps its timestamp and headers. Tombstones wait like others, and one that is more than `wait` old passes at once.
     /// A join sees what was last passed on. The stores are `<name>` and `<name>-passed`.
     ///
     /// ```
@@ -34,28 +34,31 @@ impl<K: Clone + 'static, V: Clone + 'static> Table<'_, K, V> {
     /// # Ok::<(), tidemill_engine::Error>(())
     /// ```
     pub fn suppress(self, name: &str, wait: Duration) -> Self {
-        self.need_old_values(name);
         let Self { changes, codec, view, old_values, .. } = self;
         let value = changes.topology.need(codec.clone(), name, "value");
         let codecs = Codecs { key: changes.key_codec_for(name), value };
-        let stamped = || Codecs::new(codecs.key.clone(), StampedCodec(codecs.value.clone()));
-        let (kind, passed) = (|kind: &str| kind.to_owned(), &format!("{name}-passed"));
+        let stamped = Arc::new(StampedCodec(codecs.value.clone()));
+        let latest = StoreSpec {
+            name,
+            kind: "suppressed updates".into(),
+            codecs: Codecs::new(codecs.key.clone(), WaitingCodec(stamped.clone())),
+        };
+        let passed = StoreSpec {
+            name: &format!("{name}-passed"),
+            kind: "rows behind suppressed updates".into(),
+            codecs: Codecs::new(codecs.key.clone(), stamped),
+        };
         let (released, outlet) = changes.twin();
         let buffer = Arc::new(Buffer {
-            latest: Schedule::new(
-                &changes,
-                StoreSpec { name, kind: kind("suppressed updates"), codecs: stamped() },
-            ),
-            passed: Keyed::new(
-                &changes,
-                StoreSpec { name: passed, kind: kind("rows behind suppressed updates"), codecs: stamped() },
-            ),
+            latest: Schedule::new(&changes, latest),
+            passed: Keyed::new(&changes, passed),
+            knows_rows: old_values.try_raise(),
             wait: millis(wait),
             codecs,
             outlet,
         });
 
-        let view = view.map(|upstream| buffer.view(upstream));
+        let view = view.filter(|_| buffer.knows_rows).map(|upstream| buffer.view(upstream));
         let woken = buffer.clone();
         changes.on_wake(move |scope| woken.release_due(scope));
         changes.end(move |key, change, scope| buffer.hold(&key, change, scope));
@@ -65,9 +68,11 @@ impl<K: Clone + 'static, V: Clone + 'static> Table<'_, K, V> {
 
 struct Buffer<K, V> {
     /// The last update of each waiting key, by the time of its first.
-    latest: Schedule<K, Stamped<Option<V>>>,
+    latest: Schedule<K, Waiting<Stamped<Option<V>>>>,
     /// For each waiting key, that time and the row as downstream knows it.
     passed: Keyed<K, Stamped<Option<V>>>,
+    /// Whether the table says what a row was before its update.
+    knows_rows: bool,
     wait: i64,
     codecs: Codecs<K, Option<V>>,
     outlet: Arc<Outlet<K, Change<V>>>,
@@ -86,17 +91,20 @@ impl<K: Clone + 'static, V: Clone + 'static> Buffer<K, V> {
             Some(passed) => passed.time,
             None => passed.put(Stamped { time, value: change.old }).map(|()| time)?,
         };
-        self.latest.entry(scope, Slot::at(since), key)?.put(Stamped { time, value: change.new })?;
+        let update = Waiting { headers: scope.headers.into(), value: Stamped { time, value: change.new } };
+        self.latest.entry(scope, Slot::at(since), key)?.put(update)?;
         self.release_due(scope)
     }
 
     fn release_due(&self, scope: &mut Scope<'_>) -> Result<(), Fault> {
-        self.latest.drain(scope, self.wait, |Due { key, value: Stamped { time, value }, .. }, scope| {
+        self.latest.drain(scope, self.wait, |Due { key, value: update, .. }, scope| {
+            let Waiting { headers, value: Stamped { time, value } } = update;
             let passed = self.passed.entry(scope, &key)?;
             let old = passed.get().and_then(|passed| passed.value.clone());
             passed.delete();
-            let change = Change { new: value.clone(), is_insert: old.is_none(), old, is_latest: true };
-            let (store, headers) = (self.latest.0.index, Headers::default());
+            let is_insert = self.knows_rows && old.is_none();
+            let change = Change { new: value.clone(), old, is_insert, is_latest: true };
+            let (store, headers) = (self.latest.0.index, headers.view());
             let held = Held { store, codecs: &self.codecs, key: &key, value: &value, time, headers };
             scope.release(held, |scope| self.outlet.push(key.clone(), change, scope))
         })

@@ -7,10 +7,9 @@ use tidemill_api::{Codec, Decoding, Encoding, Fault, SharedCodec};
 
 use super::Kind;
 use super::stream_table::Lookup;
-use super::waiting::{Waiting, WaitingCodec};
 use crate::coding::Codecs;
 use crate::log::millis;
-use crate::state::{Due, Schedule, Slot, StoreSpec};
+use crate::state::{Due, Schedule, Slot, StoreSpec, Waiting, WaitingCodec};
 use crate::task::{Held, Scope};
 use crate::topology::Outlet;
 use crate::{Stream, Table};

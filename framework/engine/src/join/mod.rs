@@ -6,7 +6,6 @@ mod placement;
 mod stream_table;
 mod streams;
 mod table_table;
-mod waiting;
 
 pub use streams::{JoinWindow, StreamJoin};
 

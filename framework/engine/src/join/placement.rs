@@ -35,7 +35,7 @@ pub(super) fn co_partition<'t, K: 'static, L: 'static, R: 'static>(
 impl<K: 'static, V: 'static> Stream<'_, K, V> {
     /// Brings this side of the join `name` to the tasks of one whose keys are at home, if need be through the
     /// repartition topic `detour`.
-    pub(super) fn beside<V2: 'static>(mut self, host: &Stream<'_, K, V2>, name: &str, detour: &str) -> Self {
+    pub(crate) fn beside<V2: 'static>(mut self, host: &Stream<'_, K, V2>, name: &str, detour: &str) -> Self {
         if !self.is_of_one_topology_with(host) {
             return self;
         }

@@ -26,6 +26,7 @@ mod stores;
 pub(crate) mod table;
 mod timeline;
 mod typed;
+mod waiting;
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -46,6 +47,7 @@ pub(crate) use self::slot::{Slot, read_delimited, write_delimited};
 pub(crate) use self::stamped::{Stamped, StampedCodec};
 pub(crate) use self::stores::{Marks, Stores, TaskStore};
 pub(crate) use self::typed::{Shape, TypedStore};
+pub(crate) use self::waiting::{Waiting, WaitingCodec};
 use crate::Topology;
 use crate::coding::Codecs;
 use crate::topology::{StoreNode, TopicKind};

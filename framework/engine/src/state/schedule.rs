@@ -58,6 +58,20 @@ impl<K: 'static, V: 'static> Schedule<K, V> {
         Slot { time, tie: *sequence }
     }
 
+    /// Notes that entries up to this time, which is not negative, have been let go. It takes the counter behind
+    /// [`next_slot`](Self::next_slot), so a schedule uses one or the other.
+    #[inline]
+    pub(crate) fn mark_passed(self, scope: &mut Scope<'_>, time: RecordTime) {
+        let sequence = &mut self.0.open(scope).dial.now.sequence;
+        *sequence = (time.0.unsigned_abs() + 1).max(*sequence);
+    }
+
+    /// The latest time that has been so marked.
+    #[inline]
+    pub(crate) fn passed(self, scope: &mut Scope<'_>) -> Option<RecordTime> {
+        self.0.open(scope).dial.now.sequence.checked_sub(1).map(|time| RecordTime(time.cast_signed()))
+    }
+
     /// The place of one entry, which may be empty.
     #[inline]
     pub(crate) fn entry<'s>(

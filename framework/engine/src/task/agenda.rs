@@ -75,7 +75,8 @@ impl Agenda {
         if self.wall_started == RecordTime::MIN {
             (self.wall_started, self.wall_woken) = (wall, wall);
         }
-        (self.wall, self.limit) = (wall, wall.after(future));
+        // The end of time stands for "never" in an alarm, so no record may take the stream there.
+        (self.wall, self.limit) = (wall, wall.after(future).min(RecordTime::MAX.minus(1)));
     }
 
     #[inline]

@@ -102,10 +102,7 @@ impl<'t, K: 'static, V: 'static, W> WindowedGroup<'t, K, V, W> {
     /// ```
     pub fn on_late(self, build: impl FnOnce(Stream<'t, K, V>) + 't) -> Self {
         if self.on_late.is_some() {
-            self.grouped
-                .stream()
-                .topology
-                .mistake("on_late is called twice; call it once and clone its stream");
+            self.grouped.0.topology.mistake("on_late is called twice; call it once and clone its stream");
         }
         Self { on_late: Some(Box::new(build)), ..self }
     }
@@ -126,7 +123,7 @@ impl<'t, K: Clone + 'static, V: 'static> WindowedGroup<'t, K, V, Windows> {
     where
         V: Clone,
     {
-        let codec = self.grouped.stream().value_codec_for(name);
+        let codec = self.grouped.0.value_codec_for(name);
         self.fold(name, codec, fold::reduce(reduce))
     }
 
@@ -178,7 +175,7 @@ impl<'t, K: Clone + 'static, V: 'static> WindowedGroup<'t, K, V, Sessions> {
     where
         V: Clone,
     {
-        let (codec, reduce) = (self.grouped.stream().value_codec_for(name), Arc::new(reduce));
+        let (codec, reduce) = (self.grouped.0.value_codec_for(name), Arc::new(reduce));
         let add = fold::reduce({
             let reduce = reduce.clone();
             move |last, value| reduce(last, value)

@@ -46,6 +46,12 @@ impl Timing {
     fn lead(self) -> i64 {
         self.size.unwrap_or(0)
     }
+
+    /// The latest end of a window that is closed by this clock. At the end of time all are.
+    #[inline]
+    fn closed_at(self, clock: RecordTime) -> RecordTime {
+        if clock == RecordTime::MAX { clock } else { clock.minus(self.patience) }
+    }
 }
 
 /// A record at the operator.
@@ -54,15 +60,15 @@ pub(super) struct Arrival<'a, K, A> {
     pub(super) time: RecordTime,
     pub(super) updates: &'a Updates<Windowed<K>, A>,
     step: Step<'a, K, A>,
-    clock: RecordTime,
-    patience: i64,
+    /// The latest end of a closed window.
+    closed: RecordTime,
 }
 
 impl<K: Clone + 'static, A: Clone + 'static> Arrival<'_, K, A> {
     /// This alone decides. A closed window may still be in the store, waiting for its turn to be released.
     #[inline]
     pub(super) fn is_open(&self, window: Window) -> bool {
-        self.clock < window.end.plus(self.patience)
+        window.end > self.closed
     }
 
     #[inline]
@@ -108,6 +114,7 @@ impl<K: Clone + 'static, A: Clone + 'static, P: Panes<K, A>> Operator<K, A, P> {
     pub(super) fn close_due(&self, scope: &mut Scope<'_>) -> Result<(), Fault> {
         let (closings, timing) = (self.panes.closings(), self.panes.timing());
         closings.drain(scope, timing.lead().saturating_add(timing.patience), |due, scope| {
+            closings.mark_passed(scope, due.slot.time);
             let closed = self.panes.close(due, scope)?.filter(|_| self.finals.is_used());
             let Some((key, Stamped { time, value })) = &closed else { return Ok(()) };
             let (store, headers) = (closings.0.index, Headers::default());
@@ -119,9 +126,12 @@ impl<K: Clone + 'static, A: Clone + 'static, P: Panes<K, A>> Operator<K, A, P> {
 
 impl<K: Clone + 'static, A: Clone + 'static, P: Panes<K, A>> Aggregator<K, A> for Operator<K, A, P> {
     fn add(&self, key: K, step: Step<'_, K, A>, scope: &mut Scope<'_>) -> Result<Option<Late<K>>, Fault> {
-        let (time, patience) = (scope.time, self.panes.timing().patience);
-        let clock = self.panes.closings().observe(scope, time)?;
-        let arrival = Arrival { key: &key, time, updates: &self.updates, step, clock, patience };
+        let (time, closings, timing) = (scope.time, self.panes.closings(), self.panes.timing());
+        let clock = closings.observe(scope, time)?;
+        // What has closed stays closed when a later run has more grace.
+        let released = closings.passed(scope).map_or(RecordTime::MIN, |filed| filed.plus(timing.lead()));
+        let closed = timing.closed_at(clock).max(released);
+        let arrival = Arrival { key: &key, time, updates: &self.updates, step, closed };
         let window = self.panes.add(&arrival, scope)?;
         let is_late = !arrival.is_open(window);
         self.close_due(scope)?;

@@ -9,10 +9,10 @@ use tidemill_api::{Fault, KeyValueStore, OrderedStore, Role, SharedCodec};
 use super::messages::{Ask, Reply, Request};
 use crate::Stream;
 use crate::coding::{Codecs, decode};
-use crate::join::waiting::{Waiting, WaitingCodec};
 use crate::log::{Partition, Record, RecordTime};
 use crate::state::{
-    Key, Keyed, Schedule, Slot, Stamped, StampedCodec, StoreSpec, prefix_end, write_delimited,
+    Key, Keyed, Schedule, Slot, Stamped, StampedCodec, StoreSpec, Waiting, WaitingCodec, prefix_end,
+    write_delimited,
 };
 use crate::table::{Change, View};
 use crate::task::Scope;

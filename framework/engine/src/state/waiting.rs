@@ -4,13 +4,13 @@ use crate::coding::without_format_headers;
 
 /// A value that waits in a store, with the headers that its results are to have.
 #[derive(Clone)]
-pub(super) struct Waiting<V> {
-    pub(super) headers: HeadersBuf,
-    pub(super) value: V,
+pub(crate) struct Waiting<V> {
+    pub(crate) headers: HeadersBuf,
+    pub(crate) value: V,
 }
 
 /// The headers become those of the stored record. The value must not be null.
-pub(super) struct WaitingCodec<V>(pub(super) SharedCodec<V>);
+pub(crate) struct WaitingCodec<V>(pub(crate) SharedCodec<V>);
 
 impl<V: 'static> Codec for WaitingCodec<V> {
     type Item = Waiting<V>;

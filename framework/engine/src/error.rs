@@ -38,9 +38,9 @@ pub enum Error {
         /// What it raised.
         fault: Fault,
     },
-    /// Work that time set off, and no record, raised a fatal fault. The job stopped in front of it.
-    #[error("a timer of {task}: {fault}")]
-    Timer {
+    /// A timer, a closing window or an answered call raised a fatal fault. The job stopped in front of it.
+    #[error("{task}, between records: {fault}")]
+    Wake {
         /// The task, by one of its inputs.
         task: TopicPartition,
         /// What it raised.
@@ -105,7 +105,7 @@ impl Error {
             Self::Mismatch { help, .. } => Some(help),
             Self::WrongFormat { fault, .. }
             | Self::Record { fault, .. }
-            | Self::Timer { fault, .. }
+            | Self::Wake { fault, .. }
             | Self::State { fault, .. }
             | Self::Unwritable(fault) => fault.help(),
             Self::Log(LogError::Fatal { help, .. }) => help.as_deref(),

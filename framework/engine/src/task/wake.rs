@@ -57,7 +57,7 @@ impl Task {
         agenda.wake_now();
         match fault.kind() {
             FaultKind::Passing => Ok(Some(fault.to_string())),
-            _ => Err(Error::Timer { task: anchor.clone(), fault }),
+            _ => Err(Error::Wake { task: anchor.clone(), fault }),
         }
     }
 }

@@ -101,7 +101,7 @@ impl Worker {
         };
         match &error {
             // The record has left no trace, so the job can stop exactly in front of it.
-            Error::Record { .. } | Error::Timer { .. } => {
+            Error::Record { .. } | Error::Wake { .. } => {
                 drop(self.commit().inspect_err(|also| tracing::warn!("{also}")))
             }
             _ => self.roll_back(),

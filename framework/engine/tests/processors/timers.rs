@@ -118,7 +118,7 @@ fn a_fatal_fault_in_a_handler_stops_the_job() {
         .to(&text("out"));
     let mut driver = TestDriver::new(app).unwrap();
     pipe(&mut driver, "in", &[("k", "", 0)]);
-    assert_eq!(driver.advance(ms(10)).unwrap_err().to_string(), "a timer of in partition 0: no way on");
+    assert_eq!(driver.advance(ms(10)).unwrap_err().to_string(), "in partition 0, between records: no way on");
 }
 
 #[test]

@@ -60,13 +60,13 @@ impl Store {
     }
 }
 
-/// Kafka Streams' faster store, and about as many records as it then does in 20 s on two cores.
+/// Kafka Streams' faster store, and about as many records as it then does in 25 s on two cores.
 fn calibration(job: ShopJob) -> (Store, u32) {
     match job {
-        ShopJob::WordCount => (Store::Memory, 500_000),
+        ShopJob::WordCount => (Store::Memory, 400_000),
         ShopJob::Tumbling => (Store::Memory, 4_000_000),
         ShopJob::Sessions => (Store::Rocksdb, 800_000),
-        ShopJob::StreamTable => (Store::Memory, 6_000_000),
+        ShopJob::StreamTable => (Store::Rocksdb, 5_000_000),
         ShopJob::StreamStream => (Store::Rocksdb, 1_000_000),
         ShopJob::ForeignKey => (Store::Memory, 700_000),
     }

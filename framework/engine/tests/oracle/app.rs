@@ -37,8 +37,8 @@ impl App {
     }
 
     /// The input with the tags of its values as keys.
-    pub(crate) fn rekeyed(&self) -> Stream<'_, Text, Text> {
-        self.input("left").select_key(|_, value| value.tag()).with_key_codec(text())
+    pub(crate) fn rekeyed(&self, name: &str) -> Stream<'_, Text, Text> {
+        self.input(name).select_key(|_, value| value.tag()).with_key_codec(text())
     }
 }
 

@@ -1,6 +1,8 @@
 //! Each of these keeps the cases of a few operators clear of one known difference from Kafka Streams.
 //! `Departures.java` deals with those that are better mended on the Java side.
 
+use std::collections::HashSet;
+
 use crate::case::Case;
 use crate::input::KEYS;
 
@@ -32,6 +34,16 @@ pub(crate) fn late_records(case: &mut Case) {
     for message in case.messages() {
         message.time = message.time.max(latest - grace);
         latest = latest.max(message.time);
+    }
+}
+
+/// Java replaces a session of one millisecond without naming its old value, so a regrouping counts it twice.
+pub(crate) fn ties(case: &mut Case) {
+    let mut seen = HashSet::new();
+    for message in case.messages() {
+        while !seen.insert((message.key.clone(), message.time)) {
+            message.time += 1;
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Random cases. Times and durations are a few milliseconds apart, so ties and exact boundaries are common.
 
+use std::env;
 use std::ops::RangeInclusive;
 
 use fastrand::Rng;
@@ -40,6 +41,10 @@ impl Input {
         Self { topics: &["left", "right"], ..self.clone() }
     }
 
+    pub(crate) fn three_topics(&self) -> Self {
+        Self { topics: &["left", "right", "third"], ..self.clone() }
+    }
+
     pub(crate) fn two_outputs(&self) -> Self {
         Self { outputs: &["out", "other"], ..self.clone() }
     }
@@ -57,8 +62,11 @@ impl Input {
         Self { has_pauses: true, ..self.clone() }
     }
 
-    /// Keeps each case clear of one known difference.
+    /// Keeps each case clear of one known difference, unless `ORACLE_UNMENDED` asks to see it.
     pub(crate) fn avoiding(&self, adjust: fn(&mut Case)) -> Self {
+        if env::var_os("ORACLE_UNMENDED").is_some() {
+            return self.clone();
+        }
         Self { adjustments: [&self.adjustments[..], &[adjust]].concat(), ..self.clone() }
     }
 

@@ -37,7 +37,8 @@ const FAMILIES: &[fn() -> Vec<Operator>] = &[
     table_joins::operators,
     global_joins::operators,
     processors::operators,
-    chains::operators,
+    chains::of_streams,
+    chains::of_tables,
 ];
 
 /// A topology, and the input to try it on.

@@ -12,7 +12,7 @@ pub(crate) fn operators() -> Vec<Operator> {
         operator("filter", input, |app| app.input("left").filter(|_, value| value.is_wanted()).to(&out())),
         operator("map", input, |app| app.input("left").map(|key, value| (value.tag(), key)).to(&out())),
         operator("map_values", input, |app| app.input("left").map_values(|value| value.tag()).to(&out())),
-        operator("select_key", input, |app| app.rekeyed().to(&out())),
+        operator("select_key", input, |app| app.rekeyed("left").to(&out())),
         operator("flat_map", input, |app| {
             app.input("left")
                 .flat_map(|key, value| value.letters().into_iter().map(move |letter| (letter, key.clone())))

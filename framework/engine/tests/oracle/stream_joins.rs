@@ -7,7 +7,7 @@ use crate::input::Input;
 use crate::{Operator, operator};
 
 pub(crate) fn operators() -> Vec<Operator> {
-    let input = &input();
+    let input = &input().two_topics();
     vec![
         operator("stream_join_inner", input, |app| {
             let (left, right) = (app.input("left"), app.input("right"));
@@ -25,7 +25,7 @@ pub(crate) fn operators() -> Vec<Operator> {
 }
 
 pub(crate) fn input() -> Input {
-    Input::one_topic().two_topics().with("before", 0..=8).with("after", 0..=8).with("grace", 0..=8)
+    Input::one_topic().with("before", 0..=8).with("after", 0..=8).with("grace", 0..=8)
 }
 
 pub(crate) fn window(app: &App) -> JoinWindow {

@@ -123,7 +123,7 @@ pub(crate) fn sum(grouped: Grouped<'_, Text, Text>, windows: Windows) -> Sums<'_
 }
 
 pub(crate) fn sum_sessions<'t>(grouped: Grouped<'t, Text, Text>, app: &App) -> Sums<'t> {
-    grouped.sessions(sessions(app)).aggregate("sums", Utf8, zero, add, merge)
+    grouped.sessions(sessions(app)).aggregate("sessions", Utf8, zero, add, merge)
 }
 
 pub(crate) fn updates<V: Value + Clone + 'static>(table: WindowedTable<'_, Text, V>) {

@@ -7,4 +7,6 @@ source "$(dirname "$0")/kafka/lib.sh"
 cd "$root"
 
 build_oracle
-ORACLE_SEED=${1:-1} cargo test --locked -p tidemill-engine --test oracle -- --ignored --nocapture
+# Without optimization the engine takes longer than Java does.
+ORACLE_SEED=${1:-1} cargo test --locked -p tidemill-engine --test oracle \
+  --config profile.test.package.tidemill-engine.opt-level=1 -- --ignored --nocapture

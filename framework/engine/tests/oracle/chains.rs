@@ -8,7 +8,7 @@ use crate::app::{App, Value, out, pair, plus, text, write};
 use crate::case::Text;
 use crate::input::Input;
 use crate::table_joins::{foreign_key, some_pair};
-use crate::tables::{history, plain, versioned, wanted};
+use crate::tables::{history, plain, versioned, wanted, with_history};
 use crate::windows::{sum_sessions, tumbling, updates};
 use crate::{Operator, departures, operator, stream_joins, windows};
 
@@ -83,7 +83,7 @@ pub(crate) fn of_tables() -> Vec<Operator> {
         operator("chain_suppress_join", &two.with("wait", 0..=10), |app| {
             write(plain(app, "left").suppress("held", app.duration("wait")).join(plain(app, "right"), pair));
         }),
-        operator("chain_versioned_lookup", &two.with("history", 0..=12), |app| {
+        operator("chain_versioned_lookup", &with_history(0..=12).two_topics(), |app| {
             let table = wanted(versioned(app, "right")).map_values(|value| value + "!");
             app.input("left").left_join_table("pairs", &table, some_pair).to(&out());
         }),

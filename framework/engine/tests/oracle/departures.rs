@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::case::Case;
+use crate::case::{Case, Message};
 use crate::input::KEYS;
 
 /// Java's suppression takes a sliding or session window for closed a millisecond before its aggregate does, so a
@@ -47,9 +47,28 @@ pub(crate) fn ties(case: &mut Case) {
     }
 }
 
-/// Java's left join with grace throws on these.
+/// Java's versioned store forgets a deletion that has the timestamp of the value that it deletes, so an older
+/// update that comes afterwards brings the row back. Here such a deletion is a little later.
+pub(crate) fn forgotten_deletions(case: &mut Case) {
+    let messages: Vec<_> = case.messages().map(|message| message.clone()).collect();
+    for (index, deletion) in case.messages().enumerate().filter(|(_, message)| message.value.is_none()) {
+        let Message { topic, key, time, .. } = deletion;
+        let of_row = |other: &&Message| (&other.topic, &other.key) == (topic, key);
+        let (before, after) =
+            (messages[..index].iter().filter(of_row), messages[index..].iter().filter(of_row));
+        while before.clone().any(|put| put.value.is_some() && put.time == *time)
+            && after.clone().any(|update| update.time < *time)
+        {
+            *time += 1;
+        }
+    }
+}
+
+/// Java's left join with grace throws on these in its stream.
 pub(crate) fn null_keys(case: &mut Case) {
     for message in case.messages() {
-        message.key.get_or_insert_default();
+        if message.topic == "left" {
+            message.key.get_or_insert_default();
+        }
     }
 }

@@ -3,13 +3,13 @@
 use crate::app::{App, Value, out, pair, write};
 use crate::case::Text;
 use crate::input::Input;
-use crate::tables::{Rows, plain, versioned};
+use crate::tables::{Rows, plain, versioned, with_history};
 use crate::{Operator, departures, operator};
 
 pub(crate) fn operators() -> Vec<Operator> {
     let input = &Input::one_topic().two_topics();
     // Java refuses a grace that is longer than the history.
-    let with_grace = &input.with("grace", 0..=6).with("history", 6..=14);
+    let with_grace = &with_history(6..=14).two_topics().with("grace", 0..=6);
     let mut all = vec![
         operator("lookup_inner_grace", with_grace, |app| {
             let (table, grace) = (versioned(app, "right"), app.duration("grace"));
@@ -21,7 +21,7 @@ pub(crate) fn operators() -> Vec<Operator> {
         }),
     ];
     all.extend(joins("", input, plain));
-    all.extend(joins("_versioned", &input.with("history", 0..=12), versioned));
+    all.extend(joins("_versioned", &with_history(0..=12).two_topics(), versioned));
     all
 }
 

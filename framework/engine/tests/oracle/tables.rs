@@ -1,18 +1,20 @@
 //! Plain and versioned tables, and their regrouping.
 
+use std::ops::RangeInclusive;
+
 use tidemill_api::codecs::Utf8;
 use tidemill_engine::{GroupedTable, Table};
 
 use crate::app::{App, Value, add, minus, out, plus, subtract, text, topic, write, zero};
 use crate::case::Text;
 use crate::input::Input;
-use crate::{Operator, operator};
+use crate::{Operator, departures, operator};
 
 pub(crate) type Rows<'t> = Table<'t, Text, String>;
 
 pub(crate) fn operators() -> Vec<Operator> {
     let input = &Input::one_topic();
-    let with_history = &input.with("history", 0..=12);
+    let versions = &with_history(0..=12);
     vec![
         operator("table_source", input, |app| write(plain(app, "left"))),
         operator("table_to_topic", input, |app| plain(app, "left").to(&out())),
@@ -38,13 +40,17 @@ pub(crate) fn operators() -> Vec<Operator> {
                 |_, sum, value| Ok((!sum.ends_with(value)).then(|| minus(sum, value))),
             ));
         }),
-        operator("versioned_source", with_history, |app| write(versioned(app, "left"))),
-        operator("versioned_of_stream", with_history, |app| {
+        operator("versioned_source", versions, |app| write(versioned(app, "left"))),
+        operator("versioned_of_stream", versions, |app| {
             write(app.input("left").to_versioned_table("rows", app.duration("history")));
         }),
-        operator("versioned_filter", with_history, |app| write(wanted(versioned(app, "left")))),
-        operator("versioned_regroup", with_history, |app| write(history(versioned(app, "left")))),
+        operator("versioned_filter", versions, |app| write(wanted(versioned(app, "left")))),
+        operator("versioned_regroup", versions, |app| write(history(versioned(app, "left")))),
     ]
+}
+
+pub(crate) fn with_history(millis: RangeInclusive<i64>) -> Input {
+    Input::one_topic().with("history", millis).avoiding(departures::forgotten_deletions)
 }
 
 pub(crate) fn plain<'t>(app: &'t App, name: &str) -> Rows<'t> {

@@ -58,6 +58,14 @@ impl<T> Arena<T> {
         self.numbers.find(spread(hash), is_it).map(|&(number, _)| number as usize)
     }
 
+    /// Turns [hashes](Self::hash) into the numbers of the entries that most likely have them, and drops the others.
+    pub(super) fn guess(&self, hashes: &mut Vec<u32>) {
+        hashes.retain_mut(|hash| {
+            let found = self.numbers.find(spread(*hash), |(_, known)| known == hash);
+            found.map(|&(number, _)| *hash = number).is_some()
+        });
+    }
+
     /// Adds a key that it does not have.
     #[inline]
     pub(super) fn push(&mut self, key: Key, value: T) -> usize {
@@ -94,7 +102,7 @@ impl<T> Arena<T> {
     }
 
     #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
+    pub(super) fn hash(&self, key: &[u8]) -> u32 {
         self.hasher.hash_one(key) as u32
     }
 }

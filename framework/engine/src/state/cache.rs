@@ -1,7 +1,6 @@
 //! Decoded values by encoded key, with the changes that can still be taken back.
 
 use std::collections::BTreeSet;
-use std::hint::black_box;
 use std::mem;
 
 use super::arena::{Arena, Key};
@@ -108,11 +107,8 @@ impl<V> Cache<V> {
         self.entries.find(key).map(|index| self.at(index)).filter(|entry| entry.is_known())
     }
 
-    /// Back to back, the cache misses of many look-ups overlap. Spread among the records, each would be waited for.
-    pub(super) fn warm<'a>(&self, keys: impl Iterator<Item = &'a [u8]>) {
-        for key in keys {
-            black_box(self.peek(key).map(|entry| entry.is_changed));
-        }
+    pub(super) fn entries(&self) -> &Arena<Entry<V>> {
+        &self.entries
     }
 
     /// Notes what the table has for an entry. Its record there has this size.

@@ -27,6 +27,7 @@ pub(crate) mod table;
 mod timeline;
 mod typed;
 mod waiting;
+mod warm;
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -52,7 +52,7 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
             prefetch.keys.extend(keys.map(|key| (sort_prefix(key), key.into())));
             prefetch.keys.sort_unstable_by_key(|(prefix, _)| Reverse(*prefix));
         } else {
-            self.cache.warm(keys);
+            self.warm(records);
         }
     }
 

@@ -81,10 +81,7 @@ impl<K: 'static, V: 'static> Schedule<K, V> {
         key: &K,
     ) -> Result<Place<'s, K, V>, Fault> {
         let store = self.0.open(scope);
-        store.compose(key, |key, out| {
-            slot.write(out);
-            out.extend_from_slice(key);
-        })?;
+        store.compose(key, |key, out| slot.write_before(key, out))?;
         let is_read = store.cache.queue().unread.as_ref().is_none_or(|unread| *store.composed < **unread);
         let index = match is_read {
             true => store.cache.locate_absent(&store.composed),
@@ -92,6 +89,9 @@ impl<K: 'static, V: 'static> Schedule<K, V> {
         };
         if !store.cache.at(index).is_known() {
             store.load(index)?;
+        }
+        if store.cache.at(index).value().is_some() {
+            store.busy_slot = Some(slot);
         }
         Ok(Place { store, index })
     }

@@ -31,6 +31,13 @@ impl Slot {
         out.extend_from_slice(tie);
     }
 
+    /// Writes the key of an entry of a schedule.
+    #[inline]
+    pub(super) fn write_before(self, key: &[u8], out: &mut Vec<u8>) {
+        self.write(out);
+        out.extend_from_slice(key);
+    }
+
     /// The slot that some bytes begin with, and the rest of them.
     #[inline]
     pub(super) fn split(bytes: &[u8]) -> Option<(Self, &[u8])> {

@@ -11,6 +11,7 @@ use super::expiry::{Expiry, Lifetime};
 use super::order::Order;
 use super::prefetch::Prefetch;
 use super::replica::{Direction, Lease, Replica, Row, Stamp};
+use super::slot::Slot;
 use super::stores::Mark;
 use super::table::Bounds;
 use crate::Error;
@@ -41,6 +42,8 @@ pub(crate) struct TypedStore<K, V> {
     pub(super) replica: Lease,
     pub(super) expiry: Option<Expiry>,
     pub(super) prefetch: Prefetch,
+    /// The slot in which a schedule has last found what it was asked for.
+    pub(super) busy_slot: Option<Slot>,
     before_record: Mark,
 }
 
@@ -70,6 +73,7 @@ impl<K: 'static, V: 'static> TypedStore<K, V> {
             replica,
             expiry: lifetime.map(Expiry::new),
             prefetch: Prefetch::default(),
+            busy_slot: None,
         }
     }
 
@@ -219,8 +223,9 @@ impl<K: 'static, V: 'static> TaskStore for TypedStore<K, V> {
     }
 
     fn expect(&mut self, records: &Batch) {
-        if self.shape == Shape::Keyed {
-            self.plan_prefetch(records);
+        match self.shape {
+            Shape::Keyed => self.plan_prefetch(records),
+            Shape::Series | Shape::Schedule => self.warm(records),
         }
     }
 

@@ -6,8 +6,8 @@ use crate::log::{Checkpoint, Offset, RecordTime};
 
 const PREFIX: &str = "tidemill/1 ";
 
-/// Brokers take 4096 bytes with an offset by default, and each lane needs up to eight.
-pub(crate) const MAX_LANES: u32 = 450;
+/// Brokers take 4096 bytes with an offset by default, and each lane needs up to eleven.
+pub(crate) const MAX_LANES: u32 = 350;
 
 /// The times of a task. Each of its inputs has a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +33,8 @@ pub(crate) struct Note {
     /// The format in which the input last had a record that decoded. It is empty until one has.
     pub(crate) decoded: String,
     pub(crate) times: Times,
-    /// For each lane of a repartition topic, the first offset that is not finished. Without any, it is the checkpoint's.
-    pub(crate) lanes: Vec<Offset>,
+    /// For each queue of a repartition topic, how many places past the checkpoint it is. It is empty if none is.
+    pub(crate) lanes: Vec<u64>,
     /// The offset behind the last record that has been forwarded to its own task and has not arrived.
     pub(crate) detour: Option<Offset>,
 }
@@ -49,7 +49,7 @@ struct Stored {
     owed: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     detour: Option<u64>,
-    /// How far each is past the checkpoint, in hexadecimal.
+    /// In hexadecimal.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     lanes: String,
 }
@@ -58,8 +58,11 @@ impl Note {
     /// Gives nothing for an offset that somebody else has set.
     pub(crate) fn read(checkpoint: &Checkpoint) -> Option<Self> {
         let stored: Stored = serde_json::from_str(checkpoint.note.strip_prefix(PREFIX)?).ok()?;
-        let lane = |ahead| checkpoint.offset.0.checked_add(u64::from_str_radix(ahead, 16).ok()?).map(Offset);
-        let lanes = stored.lanes.split_whitespace().map(lane).collect::<Option<_>>()?;
+        let lanes = stored
+            .lanes
+            .split_whitespace()
+            .map(|ahead| u64::from_str_radix(ahead, 16).ok())
+            .collect::<Option<_>>()?;
         let [stream, order, woken] =
             [stored.stream, stored.order, stored.woken].map(|time| time.map_or(RecordTime::MIN, RecordTime));
         let times = Times { stream, order, woken, owed: stored.owed.map(RecordTime) };
@@ -70,8 +73,8 @@ impl Note {
         let Self { decoded, times: Times { stream, order, woken, owed }, lanes, detour } = self;
         let [stream, order, woken] =
             [stream, order, woken].map(|time| (time != RecordTime::MIN).then_some(time.0));
-        let ahead = lanes.iter().map(|lane| format!("{:x}", lane.0 - offset.0));
-        let lanes = match lanes.iter().all(|&lane| lane == offset) {
+        let ahead = lanes.iter().map(|lane| format!("{lane:x}"));
+        let lanes = match lanes.iter().all(|&lane| lane == 0) {
             true => String::new(),
             false => ahead.collect::<Vec<_>>().join(" "),
         };
@@ -96,11 +99,10 @@ mod tests {
     fn version_1_is_read_and_the_most_lanes_fit_a_brokers_limit() {
         let note = r#"tidemill/1 {"decoded":"utf8","stream":9,"order":8,"woken":null,"lanes":"0 1f"}"#.into();
         let times = Times { stream: RecordTime(9), order: RecordTime(8), ..Times::default() };
-        let mut expected =
-            Note { decoded: "utf8".into(), times, lanes: vec![Offset(100), Offset(131)], detour: None };
+        let mut expected = Note { decoded: "utf8".into(), times, lanes: vec![0, 31], detour: None };
         assert_eq!(Note::read(&Checkpoint { offset: Offset(100), note }), Some(expected.clone()));
 
-        expected.lanes = vec![Offset(250_000_000); MAX_LANES as usize];
+        expected.lanes = vec![1_000_000_000_000; MAX_LANES as usize];
         let checkpoint = expected.clone().at(Offset(0));
         assert!(checkpoint.note.len() <= 4096);
         assert_eq!(Note::read(&checkpoint), Some(expected));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use super::Agenda;
 use super::intake::Intake;
 use super::lanes::Lanes;
+use super::pack;
 use super::vouch::{Head, Vouch, Vouches};
 use crate::Error;
 use crate::feed::Feed;
@@ -49,12 +50,14 @@ impl Input {
             return Err(out_of_range(job, &at, offset, held));
         }
         let (node, inflow) = (&job.graph.sources[id.0], &job.inflows[id.0]);
-        let Note { lanes: mut committed, detour, .. } = checkpoint.and_then(Note::read).unwrap_or_default();
+        let Note { lanes: mut ahead, detour, .. } = checkpoint.and_then(Note::read).unwrap_or_default();
         let queues = if inflow.is_ordered { inflow.lanes.len() } else { 1 };
-        committed.resize(committed.len().max(queues).max(1), offset);
+        ahead.resize(ahead.len().max(queues).max(1), 0);
 
-        let feed = || Feed::new(at.clone(), offset, job.stop_offset(id, at.partition));
         let is_external = matches!(node.kind, SourceKind::External);
+        let first = if is_external { offset } else { pack::place_of(offset) };
+        let committed: Vec<_> = ahead.iter().map(|&ahead| Offset(first.0.saturating_add(ahead))).collect();
+        let feed = || Feed::new(at.clone(), committed[0], job.stop_offset(id, at.partition));
         let intake = match committed.len() {
             _ if is_external => Intake::External(feed()),
             1 => Intake::Mixed(feed()),
@@ -110,7 +113,8 @@ impl Input {
             }
         }
         let (source, partition) = (self.id, self.at.partition);
-        earliest.map(|(lane, offset, time)| Head { input: index, lane, source, partition, offset, time })
+        let (lane, position, time) = earliest?;
+        Some(Head { input: index, lane, source, partition, offset: self.intake.offset_of(position), time })
     }
 
     /// Whether a head has to wait for this input, which is number `index`, if that is silent.
@@ -145,6 +149,7 @@ impl Input {
     pub(super) fn hear(&mut self, job: &Job, sounding: &Sounding, rounds: &[Round]) {
         let partition = self.at.partition;
         let reach = sounding.later_ends.at(self.id, partition).min(job.stop_offset(self.id, partition));
+        let reach = self.intake.position_of(reach);
         for (number, vouches) in self.vouches.iter_mut().enumerate() {
             let lane = job.inflows[self.id.0].lanes.get(number);
             let round =
@@ -160,8 +165,9 @@ impl Input {
     }
 
     pub(super) fn checkpoint(&self, agenda: &Agenda) -> (TopicPartition, Checkpoint) {
-        let lanes: Vec<_> = self.intake.positions().collect();
-        let offset = lanes.iter().copied().min().unwrap_or_default();
+        let offset = self.intake.offset_of(self.intake.positions().min().unwrap_or_default());
+        let first = self.intake.position_of(offset);
+        let lanes = self.intake.positions().map(|position| position.0 - first.0).collect();
         let (times, detour) = (agenda.settled_times(), agenda.detours[self.id.0].pending());
         (self.at.clone(), Note { decoded: self.proof.format().to_owned(), times, lanes, detour }.at(offset))
     }

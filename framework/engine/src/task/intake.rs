@@ -2,9 +2,11 @@
 
 use super::envelope;
 use super::lanes::Lanes;
+use super::pack::{self, Unpacking};
 use crate::feed::Feed;
 use crate::log::{Batch, LogError, Offset, Reader, Record};
 
+/// On a repartition topic, its positions and the offsets of its records are [places](pack).
 pub(super) enum Intake {
     External(Feed),
     /// A repartition topic that is read in the order of its offsets. Every lane shows the same queue.
@@ -13,6 +15,17 @@ pub(super) enum Intake {
 }
 
 impl Intake {
+    /// The offset in the log of one of its positions.
+    #[inline]
+    pub(super) fn offset_of(&self, position: Offset) -> Offset {
+        if let Self::External(_) = self { position } else { pack::offset_of(position) }
+    }
+
+    /// Its first position at an offset in the log.
+    pub(super) fn position_of(&self, offset: Offset) -> Offset {
+        if let Self::External(_) = self { offset } else { pack::place_of(offset) }
+    }
+
     /// How many queues there are.
     #[inline]
     pub(super) fn queues(&self) -> usize {
@@ -82,8 +95,9 @@ impl Intake {
         is_awaited: impl Fn(usize, Offset) -> bool,
     ) -> Result<Option<&Batch>, LogError> {
         match self {
-            Self::External(feed) | Self::Mixed(feed) => feed.fill(reader, gather),
-            Self::Laned(lanes) => lanes.fill(reader, room, is_awaited),
+            Self::External(feed) => feed.fill(reader, gather),
+            Self::Mixed(feed) => feed.fill(&Unpacking(reader), gather),
+            Self::Laned(lanes) => lanes.fill(&Unpacking(reader), room, is_awaited),
         }
     }
 

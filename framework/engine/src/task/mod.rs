@@ -12,6 +12,7 @@ mod lanes;
 mod latest;
 mod opening;
 mod outbox;
+mod pack;
 mod record;
 mod restoring;
 mod routes;

@@ -4,6 +4,7 @@ use tidemill_api::Fault;
 
 use super::envelope;
 use super::latest::Latest;
+use super::pack::Packer;
 use super::routes::Routes;
 use crate::dead_letter;
 use crate::job::{Job, Totals};
@@ -18,6 +19,7 @@ pub(crate) struct Outbox {
     /// By topic too: if it is a repartition topic, the lane of the task whose turn it is.
     lanes: Vec<Option<u16>>,
     pub(crate) routes: Routes,
+    packer: Packer,
     /// Where each output of the current record is.
     staged: Vec<Place>,
     bytes: usize,
@@ -52,6 +54,7 @@ impl Outbox {
             latest: (0..coalesced).map(|_| Latest::default()).collect(),
             lanes: vec![None; job.topics.len()],
             routes: Routes::default(),
+            packer: Packer::default(),
             staged: Vec::new(),
             bytes: 0,
             tally: Totals::default(),
@@ -181,9 +184,9 @@ impl Outbox {
                 latest.drain(batch);
             }
         }
-        for (topic, batch) in job.topics.iter().zip(&mut self.by_topic).filter(|(_, batch)| !batch.is_empty())
-        {
-            member.send(&topic.name, batch)?;
+        let topics = job.topics.iter().zip(&self.lanes).zip(&mut self.by_topic);
+        for ((topic, lane), batch) in topics.filter(|(_, batch)| !batch.is_empty()) {
+            member.send(&topic.name, if lane.is_some() { self.packer.pack(batch) } else { batch })?;
             batch.clear();
         }
         self.routes.send(member)

@@ -26,7 +26,7 @@ pub(super) fn process(
         return Ok(Some(reason));
     }
     let Some(mut record) = input.intake.head(lane) else { return Ok(None) };
-    let offset = record.offset;
+    let (position, offset) = (record.offset, input.intake.offset_of(record.offset));
     let read_at = Origin { topic: &*input.at.topic, partition: record.partition, offset };
     let origin =
         if input.forwards.is_some() { split_origin(&mut record).unwrap_or(read_at) } else { read_at };
@@ -58,7 +58,7 @@ pub(super) fn process(
     if let Some(external) = input.forwards.filter(|_| origin.partition == input.at.partition) {
         agenda.detours[external.0].come_back(origin.offset);
     }
-    input.intake.advance(lane, offset);
+    input.intake.advance(lane, position);
     outbox.tally.records += 1;
     Ok(None)
 }

@@ -149,8 +149,8 @@ fn times_from_the_content_decide_the_order() {
 
 #[test]
 fn more_upstream_tasks_than_can_be_merged_are_refused() {
-    let error = run_to_end(&log_with(451), keyless()).unwrap_err().to_string();
-    assert_eq!(error, "451 tasks write to app-by-key-repartition, and at most 450 can be merged by time");
+    let error = run_to_end(&log_with(351), keyless()).unwrap_err().to_string();
+    assert_eq!(error, "351 tasks write to app-by-key-repartition, and at most 350 can be merged by time");
 }
 
 #[test]

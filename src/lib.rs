@@ -6,6 +6,7 @@ pub mod job;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/topologies.md")]
+#[doc = include_str!("../docs/time.md")]
 #[doc = include_str!("../docs/processors.md")]
 #[doc = include_str!("../docs/stream-joins.md")]
 struct ExamplesInTheDocs;

@@ -53,11 +53,11 @@ fn windows_that_have_gone_to_disk_leave_it_and_the_changelog_when_they_close() {
                 job.audit_state().unwrap() as usize,
             )
         };
-        // The clock takes a key too.
+        // Each store's clock takes a key too.
         let stores = if matches!(kind, Kind::Sliding | Kind::Sessions) { 2 } else { 1 };
-        assert_eq!(run(KEYS, 1), (stores * KEYS + 1, stores * KEYS + 1), "{kind:?}");
+        assert_eq!(run(KEYS, 1), (stores * (KEYS + 1), stores * (KEYS + 1)), "{kind:?}");
         let open = if kind == Kind::Hopping { 2 } else { 1 };
-        assert_eq!(run(1, 1002), (stores * open + 1, stores * open + 1), "{kind:?}");
+        assert_eq!(run(1, 1002), (stores * (open + 1), stores * (open + 1)), "{kind:?}");
     }
 }
 

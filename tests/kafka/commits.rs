@@ -155,6 +155,7 @@ fn a_result_that_the_broker_refuses_takes_the_work_of_all_tasks_with_it() {
         rig.send_records(&[Record {
             partition,
             time: RecordTime(1),
+            key: Some(b"old"),
             value: Some(&value),
             ..Record::default()
         }]);

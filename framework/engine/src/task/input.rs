@@ -95,6 +95,22 @@ impl Input {
         })
     }
 
+    /// A worker that has been replaced, and does not know yet, may ask for records that its successor has finished and
+    /// deleted. That is no loss, and passes when it hears from the group.
+    #[cold]
+    pub(super) fn explain(&self, job: &Job, error: LogError) -> Result<LogError, LogError> {
+        if !matches!(error, LogError::Fatal { .. }) {
+            return Ok(error);
+        }
+        let own = self.intake.offset_of(self.committed.iter().copied().min().unwrap_or_default());
+        Ok(match job.log.checkpoints(std::slice::from_ref(&self.at))?.pop().flatten() {
+            Some(last) if last.offset > own => {
+                LogError::Unavailable(format!("another worker has gone on with {}", self.at))
+            }
+            _ => error,
+        })
+    }
+
     /// The earliest head, if this is the task's input number `index`. One whose time is of no use comes first.
     pub(super) fn earliest(&mut self, index: usize, agenda: &Agenda) -> Option<Head> {
         self.times.resize(self.intake.queues(), (Offset(u64::MAX), RecordTime::MIN));

@@ -39,9 +39,13 @@ impl Inputs {
         let mut has_read = false;
         for (index, input) in self.all.iter_mut().enumerate() {
             let waiting = self.waiting.filter(|head| input.holds_up(index, head));
-            if let Some(fresh) = input.fill(reader, (gather, 2 * job.budget.long_batch), waiting)? {
-                stores.iter_mut().for_each(|(_, store)| store.expect(fresh));
-                has_read = true;
+            match input.fill(reader, (gather, 2 * job.budget.long_batch), waiting) {
+                Ok(None) => {}
+                Ok(Some(fresh)) => {
+                    stores.iter_mut().for_each(|(_, store)| store.expect(fresh));
+                    has_read = true;
+                }
+                Err(error) => return Err(input.explain(job, error)?),
             }
         }
         Ok(has_read)

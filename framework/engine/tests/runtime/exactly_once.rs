@@ -1,5 +1,5 @@
 use tidemill_api::Fault;
-use tidemill_engine::log::{Offset, TopicPartition};
+use tidemill_engine::log::{Applicant, Checkpoint, Offset, TopicPartition};
 use tidemill_engine::{ManualClock, Step, Worker};
 
 use super::*;
@@ -58,4 +58,27 @@ fn a_panic_stops_the_job_and_commits_nothing_of_its_record() {
     drop(stream.filter(|_, _| panic!("a bug in user code")));
     assert!(run_to_end(&log, app).unwrap_err().to_string().contains("panicked"));
     assert_eq!(read_sums(&log), []);
+}
+
+#[test]
+fn records_that_a_successor_has_finished_and_deleted_are_not_taken_for_lost() {
+    for has_successor in [true, false] {
+        let (log, clock) = (log_with(1), Arc::new(ManualClock::default()));
+        let job = Job::prepare(machine::totalling(), JobSettings::new("app"), Arc::new(log.clone()), clock);
+        let mut worker = Worker::join(job.unwrap(), "frozen").unwrap();
+        worker.work_until_idle().unwrap();
+
+        append_number(&log, 0, "k", 1);
+        let input = TopicPartition { topic: "in".into(), partition: Partition(0) };
+        if has_successor {
+            let applicant = Applicant { name: "successor", anchors: &[], outputs: &[], memory: 0 };
+            let mut successor = log.join(&applicant).unwrap();
+            while successor.poll().unwrap().is_some() {}
+            successor
+                .commit(&[(input.clone(), Checkpoint { offset: Offset(1), note: String::new() })])
+                .unwrap();
+        }
+        log.trim(&[(input, Offset(1))]).unwrap();
+        assert_eq!(worker.step().is_ok(), has_successor);
+    }
 }
